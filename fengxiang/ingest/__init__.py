@@ -1,0 +1,1 @@
+"""Files and crawler output to posts, text cleaning and topic matching."""

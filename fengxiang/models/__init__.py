@@ -1,0 +1,1 @@
+"""The analyzer, its network and its runtimes. Knows nothing of Kafka or Redis."""

@@ -1,0 +1,37 @@
+"""What a model folder says about itself."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+
+class Transitions(BaseModel):
+    """The CRF's scores over outside, begin and inside; `between[a][b]` is for b after a."""
+
+    first: list[float] = [0.0] * 3
+    between: list[list[float]] = [[0.0] * 3] * 3
+    last: list[float] = [0.0] * 3
+
+
+class ModelConfig(BaseModel):
+    version: Literal[1] = 1
+    name: str
+    encoder: str
+    """The pretrained encoder that training started from."""
+    vocabulary_size: int
+    width: int
+    attention_heads: int
+    feed_forward_width: int
+    post_layers: int
+    """Lower layers, which read the post alone, once."""
+    stance_layers: int
+    """Upper layers, which read the post beside a topic, once for each topic."""
+    tagger_width: int = 128
+    window_chars: int = 250
+    topic_chars: int = 64
+    transitions: Transitions = Transitions()
+
+    @property
+    def max_tokens(self) -> int:
+        # One token a character, one more for a leading word mark, and the two sentinels.
+        return self.window_chars + 3

@@ -1,0 +1,56 @@
+"""A model folder: one copy of the weights, which both runtimes and the trainer read."""
+
+import hashlib
+import re
+from pathlib import Path
+
+import platformdirs
+from pydantic import ValidationError
+from tokenizers import Tokenizer
+
+from fengxiang.models.config import ModelConfig
+from fengxiang.schemas.errors import ModelError, summarize
+
+BUNDLED = Path(__file__).with_name("bundled")
+CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.json", "weights.safetensors"
+POST_GRAPH, STANCE_GRAPH = "post.onnx", "stance.onnx"
+FILES = CONFIG, TOKENIZER, WEIGHTS, POST_GRAPH, STANCE_GRAPH
+
+
+class ModelFolder:
+    def __init__(self, model: str | Path | None = None) -> None:
+        """`model` is a folder, a Hugging Face hub name, or None for the bundled model."""
+        self.path = _locate(model)
+        if missing := [name for name in FILES if not (self.path / name).is_file()]:
+            raise ModelError(f"{model} is not a Fengxiang model: it lacks {', '.join(missing)}.")
+        try:
+            self.config = ModelConfig.model_validate_json((self.path / CONFIG).read_bytes())
+        except ValidationError as error:
+            raise ModelError(f"{self.path / CONFIG} is not valid: {summarize(error)}") from error
+
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer.from_file(str(self.path / TOKENIZER))
+
+    def identity(self) -> str:
+        """The name and a hash of the content."""
+        digest = hashlib.sha256()
+        for name in FILES:
+            digest.update((self.path / name).read_bytes())
+        return f"{self.config.name}@{digest.hexdigest()[:12]}"
+
+
+def _locate(model: str | Path | None) -> Path:
+    if model is None:
+        return BUNDLED
+    if Path(model).is_dir():
+        return Path(model)
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", str(model)) or Path(model).parent.is_dir():
+        raise ModelError(f"There is no model folder {model}.")
+
+    from huggingface_hub import errors, snapshot_download
+
+    target = platformdirs.user_cache_path("fengxiang") / "models" / model
+    try:
+        return Path(snapshot_download(str(model), local_dir=target, allow_patterns=list(FILES)))
+    except (OSError, errors.HFValidationError) as error:
+        raise ModelError(f"{model} is no folder, and the model hub did not give it.") from error

@@ -1,0 +1,1 @@
+"""Training data, the trainer, export and metrics."""

@@ -1,0 +1,108 @@
+"""The training loop: seeded, and resumable from its checkpoint."""
+
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from tqdm import tqdm
+
+from fengxiang.models.tokenizing import length_sorted_batches
+from fengxiang.training.examples import Example
+from fengxiang.training.objective import Objective
+
+ENCODER_RATE = 1.2e-4
+HEAD_RATE = 1e-3
+WARMUP = 0.04
+BATCH_TOKENS = 1100
+# Sorting only within a pool keeps padding low, and still mixes the sets in every step.
+POOL_EXAMPLES = 2000
+CHECKPOINT_STEPS = 200
+BATCHES_PER_STEP = 2
+
+
+def train(objective: Objective, examples: Sequence[Example], checkpoint: Path, seed: int) -> None:
+    batches = _batches(objective, examples, random.Random(seed))
+    steps = [batches[i : i + BATCHES_PER_STEP] for i in range(0, len(batches), BATCHES_PER_STEP)]
+    device = objective.network.device
+    optimizer = _optimizer(objective)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer,
+        lambda step: min(
+            (step + 1) / (WARMUP * len(steps)), (1 - step / len(steps)) / (1 - WARMUP)
+        ),
+    )
+    if checkpoint.exists():
+        saved = torch.load(checkpoint, map_location=device)
+        objective.load_state_dict(saved["objective"])
+        optimizer.load_state_dict(saved["optimizer"])
+        schedule.load_state_dict(saved["schedule"])
+
+    objective.train()
+    recent: dict[str, float] = {}
+    first = schedule.last_epoch
+    progress = tqdm(steps[first:], initial=first, total=len(steps), mininterval=5, smoothing=0.01)
+    for step in progress:
+        torch.manual_seed(seed + schedule.last_epoch)
+        for batch in step:
+            with _fast_arithmetic(device):
+                losses: dict[str, torch.Tensor] = objective(batch)
+            if losses:
+                torch.autograd.backward(list(losses.values()))
+            for task, loss in losses.items():
+                recent[task] = 0.99 * recent.get(task, loss.item()) + 0.01 * loss.item()
+        torch.nn.utils.clip_grad_norm_(objective.parameters(), 50.0)
+        optimizer.step()
+        optimizer.zero_grad()
+        schedule.step()
+        progress.set_postfix(recent, refresh=False)
+        if schedule.last_epoch % CHECKPOINT_STEPS == 0 or schedule.last_epoch == len(steps):
+            partial = checkpoint.with_suffix(".partial")
+            torch.save(
+                {
+                    "objective": objective.state_dict(),
+                    "optimizer": optimizer.state_dict(),
+                    "schedule": schedule.state_dict(),
+                },
+                partial,
+            )
+            partial.replace(checkpoint)
+    objective.eval()
+
+
+def _batches(
+    objective: Objective, examples: Sequence[Example], rng: random.Random
+) -> list[list[Example]]:
+    batches = []
+    for start in range(0, len(examples), POOL_EXAMPLES):
+        pool = examples[start : start + POOL_EXAMPLES]
+        posts = objective.encoder.encode([e.text[: objective.config.window_chars] for e in pool])
+        lengths = [len(post.token_ids) for post in posts]
+        batches += [[pool[i] for i in b] for b in length_sorted_batches(lengths, BATCH_TOKENS)]
+    rng.shuffle(batches)
+    return batches
+
+
+def _optimizer(objective: Objective) -> torch.optim.AdamW:
+    # Frozen, the vectors of words that training never meets stay in step with the rest.
+    objective.network.post.words.requires_grad_(False)
+    encoder: list[torch.Tensor] = []
+    heads: list[torch.Tensor] = []
+    for name, parameter in objective.named_parameters():
+        if parameter.requires_grad:
+            is_pretrained = any(part in name for part in ("layers", "positions", "embedding_norm"))
+            (encoder if is_pretrained else heads).append(parameter)
+    groups = [{"params": encoder, "lr": ENCODER_RATE}, {"params": heads, "lr": HEAD_RATE}]
+    return torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
+
+
+@contextmanager
+def _fast_arithmetic(device: torch.device) -> Iterator[None]:
+    on_gpu = device.type == "cuda"
+    bfloat16 = torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_avx512_bf16_supported()
+    # On a CPU, flash attention makes a step on short posts a third slower.
+    attention = nullcontext() if on_gpu else sdpa_kernel(SDPBackend.MATH)
+    with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16), attention:
+        yield

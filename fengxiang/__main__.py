@@ -1,0 +1,3 @@
+from fengxiang.cli.main import run
+
+run()

@@ -1,0 +1,1 @@
+"""Windows, and the Redis view of the counts."""

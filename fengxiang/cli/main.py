@@ -1,0 +1,82 @@
+"""The `fengxiang` command. Each command imports what it needs itself, so that all start quickly."""
+
+import logging
+import os
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import structlog
+import typer
+
+from fengxiang.cli import (
+    aggregate,
+    analyze,
+    demo,
+    evaluate,
+    local,
+    send,
+    serve,
+    status,
+    topics,
+    worker,
+)
+from fengxiang.schemas.errors import FengxiangError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    demo.demo,
+    local.local,
+    analyze.analyze,
+    send.send,
+    worker.worker,
+    aggregate.aggregate,
+    serve.serve,
+    status.status,
+    evaluate.evaluate,
+):
+    app.command()(command)
+app.add_typer(topics.app, name="topics")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(version("fengxiang"))
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    config: Annotated[
+        Path | None, typer.Option(help="Settings file; default fengxiang.toml.")
+    ] = None,
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True)] = False,
+) -> None:
+    """Fengxiang (风向): real-time public-opinion monitoring for Chinese text."""
+    if config:
+        # Through the environment, so that the processes which `demo` starts read it too.
+        os.environ["FENGXIANG_CONFIG"] = str(config)
+
+
+def run() -> None:
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper("iso"),
+            structlog.dev.ConsoleRenderer()
+            if sys.stderr.isatty()
+            else structlog.processors.JSONRenderer(ensure_ascii=False),
+        ],
+        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+    )
+    try:
+        app()
+    except (FengxiangError, OSError) as error:
+        sys.exit(f"Error: {error}")

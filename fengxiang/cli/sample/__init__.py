@@ -1,0 +1,29 @@
+"""The demo's posts: model-written, on invented topics, and never used in training."""
+
+import random
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from fengxiang.ingest.topic_files import read_topics
+from fengxiang.schemas.post import Post
+from fengxiang.schemas.topic import Topic
+
+POSTS = Path(__file__).with_name("posts.txt")
+TOPICS = Path(__file__).with_name("topics.toml")
+
+
+def sample_topics() -> list[Topic]:
+    return read_topics(TOPICS)
+
+
+def sample_texts() -> list[str]:
+    return POSTS.read_text(encoding="utf-8").splitlines()
+
+
+def sample_stream() -> Iterator[Post]:
+    """Without end. Each round has new ids, so that it counts again."""
+    texts = sample_texts()
+    while True:
+        for text in random.sample(texts, len(texts)):
+            yield Post(id=uuid.uuid4().hex, source="sample", text=text)

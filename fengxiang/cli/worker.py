@@ -1,0 +1,34 @@
+from typing import Annotated
+
+import typer
+
+from fengxiang.cli import options
+from fengxiang.cli.signals import stop_event
+
+
+def worker(
+    inputs: Annotated[
+        list[str] | None, typer.Option("--input", help="Also read this Kafka topic. Repeatable.")
+    ] = None,
+    field: options.FieldNames = None,
+    model: options.Model = None,
+    device: options.DeviceChoice = None,
+    threads: options.Threads = None,
+    kafka: options.Kafka = None,
+    namespace: options.Namespace = None,
+) -> None:
+    """Enrich posts from Kafka. To scale, start more."""
+    from fengxiang.models.analyzer import Analyzer
+    from fengxiang.workers.worker import run_worker
+
+    settings = options.load_settings(
+        field,
+        input=inputs,
+        model=model,
+        device=device,
+        threads=threads,
+        kafka=kafka,
+        namespace=namespace,
+    )
+    stop = stop_event()
+    run_worker(settings, Analyzer.load(settings.model, settings.device, settings.threads), stop)

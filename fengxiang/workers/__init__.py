@@ -1,0 +1,1 @@
+"""The worker, the aggregator and all other Kafka code."""

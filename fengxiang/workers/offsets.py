@@ -1,0 +1,44 @@
+"""How far Kafka's logs reach, and reading a part of them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+
+from confluent_kafka import Message, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
+
+from fengxiang.schemas.settings import Settings
+from fengxiang.workers import clients
+from fengxiang.workers.member import Partition
+
+
+def partitions_of(admin: AdminClient, kafka_topics: Sequence[str]) -> list[Partition]:
+    existing = admin.list_topics(timeout=clients.TIMEOUT_S).topics
+    return [
+        (name, n) for name in kafka_topics if name in existing for n in existing[name].partitions
+    ]
+
+
+def log_bounds(admin: AdminClient, partitions: Sequence[Partition]) -> dict[Partition, range]:
+    def offsets(spec: OffsetSpec) -> dict[Partition, int]:
+        asked = {TopicPartition(*partition): spec for partition in partitions}
+        futures = admin.list_offsets(asked, request_timeout=clients.TIMEOUT_S)
+        return {(p.topic, p.partition): future.result().offset for p, future in futures.items()}
+
+    if not partitions:
+        return {}
+    starts, ends = offsets(OffsetSpec.earliest()), offsets(OffsetSpec.latest())
+    return {partition: range(starts[partition], ends[partition]) for partition in partitions}
+
+
+def read_ranges(settings: Settings, ranges: Mapping[Partition, range]) -> Iterator[Message]:
+    """The committed messages in these ranges of offsets."""
+    left = {partition: offsets for partition, offsets in ranges.items() if offsets}
+    with closing(clients.consumer(settings, f"{settings.namespace}.readers")) as consumer:
+        consumer.assign([TopicPartition(*p, offsets.start) for p, offsets in left.items()])
+        while left:
+            message = clients.next_message(consumer)
+            kafka_topic, number, offset = clients.coordinates(message)
+            if not clients.is_end(message) and offset in left.get((kafka_topic, number), ()):
+                yield message
+            else:
+                left.pop((kafka_topic, number), None)

@@ -33,7 +33,7 @@ def line_rows(lines: Iterable[str], parser: PostParser) -> Iterator[Row | BadRow
             except BadPostError as error:
                 yield BadRow(place, str(error))
                 continue
-            is_page = isinstance(value, dict | list) and not parser.has_text(value)
+            is_page = bool(value) and isinstance(value, dict | list) and not parser.has_text(value)
             yield from (
                 document_rows([line], parser, f"{place}, ") if is_page else [Row(place, value)]
             )

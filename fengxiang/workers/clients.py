@@ -33,7 +33,6 @@ def producer(settings: Settings, transactional_id: str | None = None) -> Produce
         # As Java's clients do, so that a key finds the same partition whoever writes it.
         "partitioner": "murmur2_random",
         "message.max.bytes": MAX_MESSAGE_BYTES,
-        "compression.type": "lz4",
         "queue.buffering.max.kbytes": 65_536,
     }
     if transactional_id is None:

@@ -30,8 +30,10 @@ _log = structlog.get_logger()
 
 def run_worker(settings: Settings, analyzer: Analyzer, stop: Event) -> None:
     """Blocks until `stop` is set, then commits the batch in hand and leaves the group."""
+    committed = 0
 
     def session(transactional_id: str) -> None:
+        nonlocal committed
         kafka_topics.ensure_topics(settings)
         kafka_topics.check_inputs_exist(settings)
         kafka_topics.check_mentions_are_kept(settings)
@@ -47,11 +49,13 @@ def run_worker(settings: Settings, analyzer: Analyzer, stop: Event) -> None:
                 while not stop.is_set():
                     watch_list.refresh()
                     batch = member.read_batch(budget, settings.batch_wait_ms / 1000)
-                    if batch.next_offsets:
-                        # Inference comes first, so that the transaction is open only briefly.
-                        member.commit(worker.outputs(batch.items), batch.next_offsets)
+                    # Inference comes first, so that the transaction is open only briefly.
+                    outputs = worker.outputs(batch.items)
+                    if batch.next_offsets and member.commit(outputs, batch.next_offsets):
+                        committed += len(batch.items)
 
     keep_running(settings, session, stop)
+    _log.info("Worker stopped", records=committed)
 
 
 class Worker:

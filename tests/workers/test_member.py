@@ -1,0 +1,81 @@
+"""Transactions and fencing, against the real broker."""
+
+from contextlib import closing
+
+import pytest
+from confluent_kafka import KafkaException
+
+from fengxiang.workers import clients
+from fengxiang.workers.kafka_topics import ensure_topics
+from fengxiang.workers.member import Member, Output
+from tests.support.stack import eventually
+
+
+class Values:
+    def start_offsets(self, committed):
+        return {partition: offset or 0 for partition, offset in committed.items()}
+
+    def read(self, message):
+        return message.value(), 1
+
+
+def join(stack, name):
+    settings = stack.settings
+    inputs = [settings.kafka_topic("posts")]
+    member = Member(
+        settings,
+        settings.group("workers"),
+        f"{settings.namespace}.{name}",
+        inputs,
+        Values(),
+        "earliest",
+    )
+    return closing(member)
+
+
+def next_batch(member, budget):
+    while not (batch := member.read_batch(budget, 1)).items:
+        pass
+    return batch
+
+
+@pytest.fixture(autouse=True)
+def posts(stack):
+    ensure_topics(stack.settings)
+    stack.produce([b"1", b"2", b"3"], partition=0)
+
+
+def test_a_batch_closes_on_its_budget_or_else_its_deadline(stack):
+    with join(stack, "a") as member:
+        assert next_batch(member, 2).items == [b"1", b"2"]
+        assert next_batch(member, 2).items == [b"3"]
+
+
+def test_a_refused_output_commits_nothing_and_rewinds(stack):
+    stack.configure("enriched", {"max.message.bytes": "100"})
+    enriched, letters = map(stack.settings.kafka_topic, ["enriched", "dead-letters"])
+    with join(stack, "a") as member:
+        batch = next_batch(member, 3)
+        outputs = [Output(letters, None, b"1"), Output(enriched, None, bytes(range(256)))]
+        assert not member.commit(outputs, batch.next_offsets)
+        again = next_batch(member, 3)
+        assert again.items == batch.items
+        assert member.commit([Output(letters, None, b"2")], again.next_offsets)
+    eventually(lambda: stack.values("dead-letters"), [2])
+
+
+def test_a_member_that_lost_its_partitions_cannot_commit(stack, monkeypatch):
+    consumer = clients.Consumer
+    impatient = {"session.timeout.ms": 6000, "max.poll.interval.ms": 6000}
+    monkeypatch.setattr(clients, "Consumer", lambda config: consumer(config | impatient))
+    output = [Output(stack.settings.kafka_topic("enriched"), None, b"1")]
+    with join(stack, "slow") as slow:
+        stale = next_batch(slow, 3)
+        with join(stack, "heir") as heir:
+            assert heir.commit(output, next_batch(heir, 3).next_offsets)
+            try:
+                committed = slow.commit(output, stale.next_offsets)
+            except KafkaException:
+                committed = False
+    assert not committed
+    eventually(lambda: stack.values("enriched"), [1])

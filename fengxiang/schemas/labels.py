@@ -7,3 +7,4 @@ StanceLabel = Literal["favor", "against", "none"]
 
 POLARITIES: tuple[Polarity, ...] = get_args(Polarity)
 STANCES: tuple[StanceLabel, ...] = get_args(StanceLabel)
+STANCE_OF: dict[Polarity, StanceLabel] = dict(zip(POLARITIES, STANCES, strict=True))

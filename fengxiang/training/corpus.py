@@ -5,22 +5,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from fengxiang.schemas.labels import Polarity, StanceLabel
+from fengxiang.schemas.labels import STANCE_OF
 from fengxiang.training.examples import Example, LabelledRow, read_rows, to_example
+from fengxiang.training.written import invented_name, written_examples
+
+_FINISHING_SHARE = 0.3
+_WRITTEN_ROWS = 12_000
+_JOINED_ROWS = 500
 
 Prepare = Callable[[list[LabelledRow], random.Random], list[Example]]
-
-_STANCE_OF: dict[Polarity, StanceLabel] = {
-    "positive": "favor",
-    "negative": "against",
-    "neutral": "none",
-}
-_NAME_CHARS = "星云海蓝白金银松竹梅桃鹿鲸熊狐鹰山河风雨晨光月华瑞安康乐美佳优悦恒泰远达锐"
-_NAME_ENDINGS = ("", "", "", "牌", "s2", "7", " pro", "m5", " max", "二代", "旗舰店")
-
-
-def _invented_name(rng: random.Random) -> str:
-    return "".join(rng.sample(_NAME_CHARS, 2)) + rng.choice(_NAME_ENDINGS)
 
 
 def _as_labelled(rows: list[LabelledRow], rng: random.Random) -> list[Example]:
@@ -55,7 +48,7 @@ def _targets(rows: list[LabelledRow], rng: random.Random) -> list[Example]:
         for span in rng.sample(targets, min(2, len(targets))):
             if span.polarity:
                 example.stances.append(
-                    (example.text[span.start : span.end], _STANCE_OF[span.polarity])
+                    (example.text[span.start : span.end], STANCE_OF[span.polarity])
                 )
     return examples
 
@@ -79,9 +72,9 @@ def _reviews(subject: str) -> Prepare:
         examples = [replace(to_example(row), two_class=True) for row in rows]
         for row, example in zip(rows, examples, strict=True):
             if example.sentiment and len(example.text) < 60 and rng.random() < 0.35:
-                kind, name = str(row.extra("category") or subject), _invented_name(rng)
+                kind, name = str(row.extra("category") or subject), invented_name(rng)
                 topic = rng.choice([kind or name, name, name, name + kind])
-                example.stances.append((topic, _STANCE_OF[example.sentiment]))
+                example.stances.append((topic, STANCE_OF[example.sentiment]))
                 if topic != kind and rng.random() < 0.3:
                     example.text = topic + rng.choice(["", ",", " "]) + example.text
         return examples
@@ -95,7 +88,7 @@ def _emotions(rows: list[LabelledRow], rng: random.Random) -> list[Example]:
     for example in examples:
         other = rng.choice(examples)
         if example.sentiment == "neutral" and rng.random() < 0.2:
-            example.stances.append((_invented_name(rng), "none"))
+            example.stances.append((invented_name(rng), "none"))
         elif other.sentiment == "neutral" and len(example.text) > 20 and rng.random() < 0.15:
             example.stances.append((other.text[: rng.randint(4, 8)], "none"))
     return examples
@@ -118,7 +111,7 @@ MIX: dict[str, tuple[float, Prepare]] = {
 }
 
 
-def training_examples(data: Path, scale: float, seed: int) -> list[Example]:
+def public_examples(data: Path, scale: float, seed: int) -> list[Example]:
     """Every pass over every set, shuffled together. Derived labels are drawn anew each pass."""
     rng = random.Random(seed)
     examples: list[Example] = []
@@ -131,3 +124,26 @@ def training_examples(data: Path, scale: float, seed: int) -> list[Example]:
             remaining -= 1
     rng.shuffle(examples)
     return examples
+
+
+def finishing_examples(data: Path, scale: float, seed: int) -> list[Example]:
+    """A shorter second stage, which adds what the public sets lack."""
+    rng = random.Random(seed)
+    examples = public_examples(data, _FINISHING_SHARE * scale, seed + 1)
+    examples += written_examples(round(_WRITTEN_ROWS * scale), rng)
+    tagged = [example for example in examples if example.spans is not None]
+    # Span sets have only short rows, so on their own they teach nothing about long reviews.
+    joined = round(_JOINED_ROWS * scale)
+    examples += [_joined(rng.sample(tagged, rng.randint(2, 9))) for _ in range(joined)]
+    rng.shuffle(examples)
+    return examples
+
+
+def _joined(parts: list[Example]) -> Example:
+    text, spans = "", []
+    for part in parts:
+        for span in part.spans or []:
+            shifted = {"start": span.start + len(text), "end": span.end + len(text)}
+            spans.append(span.model_copy(update=shifted))
+        text += part.text + ("。" if part.text[-1].isalnum() else "")
+    return Example(text, spans)

@@ -32,6 +32,21 @@ class _Int8Linear(nn.Module):
         return _runtime_operator("DynamicQuantizeMatMul", operands, len(self.scale))
 
 
+class _RowScaledInt8Linear(_Int8Linear):
+    """Around the feed-forward layer, the sentinel tokens are ten times as large as the rest, and
+    one scale for the whole input would leave the rest four bits."""
+
+    def __init__(self, linear: nn.Linear, signed: bool) -> None:
+        super().__init__(linear)
+        self.signed = signed
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        size = (inputs.abs() if self.signed else inputs).amax(dim=-1, keepdim=True).clamp_min(1)
+        operands = inputs * size.reciprocal(), self.columns, self.scale
+        product = _runtime_operator("DynamicQuantizeMatMul", operands, len(self.scale))
+        return product * size + self.bias
+
+
 class _Int8Embedding(nn.Module):
     def __init__(self, embedding: nn.Embedding) -> None:
         super().__init__()
@@ -59,7 +74,9 @@ def save_model(config: ModelConfig, network: Network, tokenizer: Tokenizer, out:
     network = copy.deepcopy(network).cpu().eval()
     for module in list(network.modules()):
         for name, child in module.named_children():
-            if isinstance(child, nn.Linear):
+            if isinstance(child, nn.Linear) and name in ("expand", "contract"):
+                setattr(module, name, _RowScaledInt8Linear(child, signed=name == "expand"))
+            elif isinstance(child, nn.Linear):
                 setattr(module, name, _Int8Linear(child))
             elif isinstance(child, nn.Embedding):
                 setattr(module, name, _Int8Embedding(child))

@@ -6,7 +6,7 @@ import torch
 import typer
 
 from fengxiang.models.tokenizing import TextEncoder
-from fengxiang.training.corpus import training_examples
+from fengxiang.training.corpus import finishing_examples, public_examples
 from fengxiang.training.export import save_model
 from fengxiang.training.objective import Objective
 from fengxiang.training.pretrained import from_pretrained
@@ -25,13 +25,14 @@ def main(
 ) -> None:
     """Train on the sets under DATA and write WORK/model. Run it again to resume."""
     torch.manual_seed(seed)
-    examples = training_examples(data, scale, seed)
+    examples = public_examples(data, scale, seed)
     texts = sorted({example.text for example in examples})
     config, network, tokenizer = from_pretrained(name, encoder, post_layers, stance_layers, texts)
     objective = Objective(config, network, TextEncoder(tokenizer))
     objective.to("cuda" if torch.cuda.is_available() else "cpu")
     work.mkdir(parents=True, exist_ok=True)
-    train(objective, examples, work / "checkpoint.pt", seed)
+    train(objective, examples, work / "public.pt", seed)
+    train(objective, finishing_examples(data, scale, seed), work / "finishing.pt", seed, pace=0.5)
     config.transitions = objective.transitions()
     save_model(config, network, tokenizer, work / "model")
 

@@ -23,11 +23,18 @@ CHECKPOINT_STEPS = 200
 BATCHES_PER_STEP = 2
 
 
-def train(objective: Objective, examples: Sequence[Example], checkpoint: Path, seed: int) -> None:
+def train(
+    objective: Objective,
+    examples: Sequence[Example],
+    checkpoint: Path,
+    seed: int,
+    pace: float = 1.0,
+) -> None:
+    """`pace` scales the learning rates."""
     batches = _batches(objective, examples, random.Random(seed))
     steps = [batches[i : i + BATCHES_PER_STEP] for i in range(0, len(batches), BATCHES_PER_STEP)]
     device = objective.network.device
-    optimizer = _optimizer(objective)
+    optimizer = _optimizer(objective, pace)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer,
         lambda step: min(
@@ -85,7 +92,7 @@ def _batches(
     return batches
 
 
-def _optimizer(objective: Objective) -> torch.optim.AdamW:
+def _optimizer(objective: Objective, pace: float) -> torch.optim.AdamW:
     # Frozen, the vectors of words that training never meets stay in step with the rest.
     objective.network.post.words.requires_grad_(False)
     encoder: list[torch.Tensor] = []
@@ -94,7 +101,10 @@ def _optimizer(objective: Objective) -> torch.optim.AdamW:
         if parameter.requires_grad:
             is_pretrained = any(part in name for part in ("layers", "positions", "embedding_norm"))
             (encoder if is_pretrained else heads).append(parameter)
-    groups = [{"params": encoder, "lr": ENCODER_RATE}, {"params": heads, "lr": HEAD_RATE}]
+    groups = [
+        {"params": encoder, "lr": pace * ENCODER_RATE},
+        {"params": heads, "lr": pace * HEAD_RATE},
+    ]
     return torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
 
 

@@ -10,7 +10,6 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, cast
@@ -18,18 +17,19 @@ from zipfile import BadZipFile
 
 import chardet
 
-from fengxiang.ingest.json_rows import JSONP_CALL, document_rows, line_rows
+from fengxiang.ingest.json_rows import JSONP_CALL, json_rows
 from fengxiang.ingest.posts import Fields, NoTextError, PostParser
 from fengxiang.ingest.rows import BadRow, Row, bounded_lines, flaw_in
 from fengxiang.ingest.table_rows import HEADER_WITHIN, Tables
 from fengxiang.schemas.errors import BadFileError, BadPostError
-from fengxiang.schemas.post import MAX_ROW_CHARS, Post
+from fengxiang.schemas.post import Post
 
 STDIN = Path("-")
 
 _HEAD_BYTES = 200_000
 _ENCODINGS = "utf-8", "utf-8-sig", "gb18030", "big5", "utf-16", "utf-16-le", "utf-16-be"
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{"\]])')
+_JSON_SUFFIXES = ".json", ".jsonp", ".jsonl", ".ndjson"
 _GIVE_UP_AFTER = 100
 
 
@@ -108,33 +108,13 @@ def _rows(raw: BinaryIO | io.FileIO, suffix: str, parser: PostParser) -> Iterato
     tables = Tables(parser)
     if suffix in (".csv", ".tsv"):
         return tables.csv_rows(bounded_lines(text))
-    if suffix in (".json", ".jsonp", ".jsonl", ".ndjson") or _JSON_START.match(
-        JSONP_CALL.sub("", start)
-    ):
-        first = text.readline(MAX_ROW_CHARS + 1) if suffix not in (".jsonl", ".ndjson") else ""
-        while (
-            first.isspace()
-            and len(first) <= MAX_ROW_CHARS
-            and (more := text.readline(MAX_ROW_CHARS + 1))
-        ):
-            first += more
-        if _opens_document(first):
-            return document_rows(chain([first], iter(partial(text.read, 65536), "")), parser)
-        return line_rows(chain(io.StringIO(first, newline=""), bounded_lines(text)), parser)
+    if suffix in _JSON_SUFFIXES or _JSON_START.match(JSONP_CALL.sub("", start)):
+        return json_rows(text, parser, named_as_lines=suffix in (".jsonl", ".ndjson"))
     lines = bounded_lines(text)
     first_lines = list(islice(lines, HEADER_WITHIN))
     if first_lines and tables.is_table(first_lines):
         return tables.csv_rows(chain(first_lines, lines))
     return _plain_rows(chain(first_lines, lines))
-
-
-def _opens_document(line: str) -> bool:
-    """Whether a file's first line starts one large value, and not JSON Lines."""
-    return (
-        len(line) > MAX_ROW_CHARS
-        or line.lstrip().startswith("[")
-        or line.rstrip().endswith(("{", "[", ","))
-    )
 
 
 def _plain_rows(lines: Iterable[str]) -> Iterator[Row | BadRow]:

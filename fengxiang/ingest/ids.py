@@ -6,6 +6,7 @@ import string
 
 _BASE62 = string.digits + string.ascii_lowercase + string.ascii_uppercase
 _BID = re.compile(r"(?!\d+$)[0-9a-zA-Z]{8,10}")
+_WRAPPED_NUMBER = re.compile(r"""'(\d+)|="(\d+)"|(\d{1,16})\.0""")
 _SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 _PAST_EXCEL_PRECISION = re.compile(r"\d{15}0+")
 
@@ -24,6 +25,12 @@ def weibo_number(post_id: str) -> str:
             return post_id
         digits = f"{group:07}{digits}"
     return str(int(digits))
+
+
+def tidy(post_id: str) -> str:
+    """Without what tools add to carry a long number through a spreadsheet."""
+    wrapped = _WRAPPED_NUMBER.fullmatch(post_id.strip())
+    return wrapped[1] or wrapped[2] or wrapped[3] if wrapped else post_id.strip()
 
 
 def is_rounded(post_id: str) -> bool:

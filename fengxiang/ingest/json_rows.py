@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import TextIO
 
 import ijson
 
 from fengxiang.ingest.posts import PostParser, parse_json
-from fengxiang.ingest.rows import BadRow, Row, flaw_in
+from fengxiang.ingest.rows import BadRow, Row, bounded_lines, flaw_in
 from fengxiang.ingest.shapes import ROW_PATHS
 from fengxiang.schemas.errors import BadPostError
+from fengxiang.schemas.post import MAX_ROW_CHARS
 
 MAX_DEPTH = 100
 JSONP_CALL = re.compile(r"\A\s*[A-Za-z_$][\w$.]{0,100}\((?=\s*[{\[])")
@@ -17,7 +19,19 @@ JSONP_CALL = re.compile(r"\A\s*[A-Za-z_$][\w$.]{0,100}\((?=\s*[{\[])")
 _OPENING, _CLOSING = ("start_map", "start_array"), ("end_map", "end_array")
 
 
-def line_rows(lines: Iterable[str], parser: PostParser) -> Iterator[Row | BadRow]:
+def json_rows(text: TextIO, parser: PostParser, named_as_lines: bool) -> Iterator[Row | BadRow]:
+    """The first line tells one large document from JSON Lines, whatever the file is called."""
+    blank_lines = 0
+    while (first := text.readline(MAX_ROW_CHARS + 1)).isspace():
+        blank_lines += 1
+    opening = first.strip()
+    is_unfinished = len(first) > MAX_ROW_CHARS or opening.endswith(("{", "[", ","))
+    if opening in ("[", "{") or (not named_as_lines and (is_unfinished or opening[:1] == "[")):
+        return _document_rows(chain([first], iter(lambda: text.read(65536), "")), parser)
+    return _line_rows(chain([""] * blank_lines, [first], bounded_lines(text)), parser)
+
+
+def _line_rows(lines: Iterable[str], parser: PostParser) -> Iterator[Row | BadRow]:
     """Each line is a post, or a whole page of them."""
     for number, line in enumerate(lines, 1):
         place = f"line {number}"
@@ -26,7 +40,7 @@ def line_rows(lines: Iterable[str], parser: PostParser) -> Iterator[Row | BadRow
         if flaw := flaw_in(line):
             yield BadRow(place, flaw)
         elif JSONP_CALL.match(line):
-            yield from document_rows([line], parser, f"{place}, ")
+            yield from _document_rows([line], parser, f"{place}, ")
         else:
             try:
                 value = parse_json(line)
@@ -35,11 +49,11 @@ def line_rows(lines: Iterable[str], parser: PostParser) -> Iterator[Row | BadRow
                 continue
             is_page = bool(value) and isinstance(value, dict | list) and not parser.has_text(value)
             yield from (
-                document_rows([line], parser, f"{place}, ") if is_page else [Row(place, value)]
+                _document_rows([line], parser, f"{place}, ") if is_page else [Row(place, value)]
             )
 
 
-def document_rows(
+def _document_rows(
     chunks: Iterable[str], parser: PostParser, within: str = ""
 ) -> Iterator[Row | BadRow]:
     count = 0

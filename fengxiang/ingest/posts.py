@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from fengxiang.ingest import ids
 from fengxiang.ingest.cleaning import encodable
-from fengxiang.ingest.shapes import CRAWL_TIME, Names, Shape, column_name, with_fields
+from fengxiang.ingest.shapes import Names, Shape, column_name, with_fields
 from fengxiang.ingest.times import parse_time
 from fengxiang.schemas.errors import BadPostError, summarize
 from fengxiang.schemas.post import MAX_ROW_CHARS, Post
@@ -69,7 +69,7 @@ class PostParser:
                     "created_at": _created_at(fields, shape, seen_at),
                     "topic": _first(fields, shape.topic)
                     or (folder_topic if shape.folder_is_topic else None),
-                    "extra_topics": fields.get("extra_topics") or [],
+                    "extra_topics": fields.get("extratopics") or [],
                     "quoted_text": _first(fields, shape.quoted_text),
                 }
             )
@@ -94,9 +94,9 @@ class PostParser:
 
 def _text(fields: Fields, shape: Shape) -> str:
     found = [value for name in shape.text if (value := _at(fields, name)) is not None]
-    if not found:
+    if not found and fields.keys().isdisjoint(shape.text):
         raise NoTextError(f"no text among the fields {_some(fields)}; {FIELD_REMEDY}")
-    text = next((value for value in found if value != ""), "")
+    text = next((value for value in found if value != ""), "" if found else None)
     if not isinstance(text, str):
         raise BadPostError("the text is not a string")
     follow_up = _first(fields, shape.follow_up)
@@ -104,7 +104,7 @@ def _text(fields: Fields, shape: Shape) -> str:
 
 
 def _sound_id(fields: Fields, shape: Shape, ids_are_rounded: bool) -> str | None:
-    number, bid = ((_first(fields, names) or "").strip() for names in (shape.id, shape.bid))
+    number, bid = (ids.tidy(_first(fields, names) or "") for names in (shape.id, shape.bid))
     if ids.is_rounded(number) or ((bid or ids_are_rounded) and ids.may_be_rounded(number)):
         number = ""
     return number or (None if ids.is_rounded(bid) else ids.weibo_number(bid))
@@ -114,7 +114,7 @@ def _created_at(fields: Fields, shape: Shape, seen_at: datetime) -> datetime | N
     written = _first(fields, shape.created_at)
     if written is None or written.strip().lower() in _NO_TIME:
         return None
-    if (crawled := _first(fields, CRAWL_TIME)) and not ids.is_rounded(crawled):
+    if (crawled := _first(fields, shape.crawled_at)) and not ids.is_rounded(crawled):
         seen_at = parse_time(crawled, seen_at)
     return parse_time(written, seen_at)
 

@@ -1,8 +1,9 @@
 """Which field holds what, in each tool's output.
 
-Names are in lower case; a dot steps into a nested object. Of several, the first one filled wins.
+A dot steps into a nested object. Of several, the first one filled wins.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,6 +24,7 @@ class Shape:
     created_at: Names = ("created_at",)
     topic: Names = ("topic",)
     quoted_text: Names = ()
+    crawled_at: Names = ("crawl_time", "last_modify_ts")
     follow_up: Names = ()
     """The author's later addition, which may reverse the verdict."""
     source: Names = ()
@@ -132,8 +134,6 @@ SHAPES: dict[str, Shape] = {
     "plain": _PLAIN,
 }
 
-CRAWL_TIME: Names = ("crawl_time", "last_modify_ts")
-
 # Where the posts lie in a JSON document; `item` steps into an array.
 ROW_PATHS = frozenset(
     f"{page}{path}"
@@ -151,22 +151,30 @@ ROW_PATHS = frozenset(
 
 def with_fields(fields: Mapping[PostField, str]) -> list[Shape]:
     """The shapes in the order to try, with the user's own field names in place of the usual."""
-    changes: dict[str, Any] = {}
-    for field, path in fields.items():
-        head, dot, rest = path.partition(".")
-        changes[field] = (column_name(head) + dot + rest,) if path else ()
+    changes: dict[str, Any] = {field: (path,) if path else () for field, path in fields.items()}
     if "id" in changes:
         changes["bid"] = ()
     if "topic" in changes:
         changes["folder_is_topic"] = False
-    mapped = [replace(shape, **changes) for shape in SHAPES.values()]
+    shapes = [replace(shape, **changes) for shape in SHAPES.values()]
+    if "text" in changes:
+        shapes = [replace(shape, marks=shape.marks + shape.text) for shape in shapes]
+        shapes += SHAPES.values()
     # What `send` publishes is plain, and a worker with a mapping must still read it.
     sent = replace(_PLAIN, marks=("fengxiang",))
-    if "text" in changes:
-        mapped = [replace(shape, marks=shape.marks + shape.text) for shape in mapped]
-        return [sent, *mapped, *SHAPES.values()]
-    return [sent, *mapped]
+    return [_with_column_names(shape) for shape in (sent, *shapes)]
 
 
 def column_name(written: str) -> str:
-    return written.strip("\ufeff \t\r\n\xa0\u3000").lower().replace(" ", "_")
+    """Created At, createdAt and created_at are one name; _id and id are two."""
+    name = written.replace("\ufeff", "").strip().lower()
+    return name[:1] + name[1:].replace("_", "").replace(" ", "").replace("-", "")
+
+
+def _with_column_names(shape: Shape) -> Shape:
+    changes: dict[str, Any] = {
+        role: tuple(re.sub(r"^[^.]+", lambda head: column_name(head[0]), path) for path in paths)
+        for role, paths in vars(shape).items()
+        if isinstance(paths, tuple)
+    }
+    return replace(shape, **changes)

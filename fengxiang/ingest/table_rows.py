@@ -18,8 +18,8 @@ from fengxiang.schemas.post import MAX_ROW_CHARS
 HEADER_WITHIN = 20
 _DELIMITERS = ",\t;|"
 _ID_SAMPLE_ROWS = 200
-_FORCED_TEXT = re.compile(r"""'(\d+)|="(\d+)\"""")
-_LIVE_PHOTO = "live_photo视频url"
+_TOTALS = frozenset({"total", "合计", "总计"})
+_LIVE_PHOTO = "livephoto视频url"
 
 Cells = list[str]
 Record = tuple[str, Cells] | BadRow
@@ -42,7 +42,9 @@ class Tables:
     def csv_rows(self, lines: Iterator[str]) -> Iterator[Row | BadRow]:
         head = list(islice(lines, HEADER_WITHIN))
         _, delimiter = self._dialect(head)
-        return self._rows(_csv_records(chain(head, lines), delimiter), delimiter)
+        header = max(head, key=lambda line: self._header_score(_split(line, delimiter)), default="")
+        records = _csv_records(chain(head, lines), delimiter, f"{delimiter} " in header)
+        return self._rows(records, delimiter)
 
     def xlsx_rows(self, file: BinaryIO) -> Iterator[Row | BadRow]:
         import openpyxl
@@ -112,10 +114,10 @@ class Tables:
             return BadRow(place, "has more cells than the header; put its text in double quotes")
         fields: dict[str, str] = {}
         for name, cell in zip(header, cells, strict=False):
-            if name in self._id_names and (forced := _FORCED_TEXT.fullmatch(cell)):
-                cell = forced[1] or forced[2]
             # Of two columns with one name, the first is the post's own.
-            fields.setdefault(name, cell)
+            fields.setdefault(name, cell if name in self._text_names else cell.strip())
+        if column_name(cells[0]) in _TOTALS and not any(map(fields.get, self._text_names)):
+            return BadRow(place, "is a row of totals, not a post")
         return Row(place, fields, rounded)
 
     def _ids_are_rounded(self, header: Cells, records: Sequence[Record]) -> bool:
@@ -150,7 +152,7 @@ def _split(line: str, delimiter: str) -> Cells:
     return [cell.strip().strip('"') for cell in line[:10_000].split(delimiter)]
 
 
-def _csv_records(lines: Iterator[str], delimiter: str) -> Iterator[Record]:
+def _csv_records(lines: Iterator[str], delimiter: str, spaced: bool) -> Iterator[Record]:
     """A stray quote swallows the lines after it, so on an error they are read again."""
     csv.field_size_limit(MAX_ROW_CHARS)
     again: deque[str] = deque()
@@ -167,7 +169,9 @@ def _csv_records(lines: Iterator[str], delimiter: str) -> Iterator[Record]:
         taken.clear()
         source = (line for line in iter(take, None) if line is not None)
         try:
-            cells = next(csv.reader(source, delimiter=delimiter, strict=True), None)
+            cells = next(
+                csv.reader(source, delimiter=delimiter, skipinitialspace=spaced, strict=True), None
+            )
             flaw = flaw_in("".join(taken))
         except csv.Error:
             again.extendleft(reversed(taken[1:]))

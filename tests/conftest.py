@@ -1,3 +1,4 @@
+import logging
 import os
 import uuid
 from contextlib import ExitStack, closing
@@ -16,6 +17,9 @@ from tests.support.stack import Stack, free_addresses
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+# kafka-python logs every dropped connection, and tests drop many on purpose.
+logging.getLogger("kafka").setLevel(logging.CRITICAL)
 
 # A developer's own settings must not point the tests at their servers.
 for name in [name for name in os.environ if name.startswith("FENGXIANG_")]:
@@ -58,7 +62,9 @@ def servers(tmp_path_factory):
 def stack(servers, tmp_path):
     """A namespace of the test's own on those servers."""
     namespace = f"test-{uuid.uuid4().hex[:8]}"
-    with closing(Stack(tmp_path, **servers, namespace=namespace, partitions=3)) as stack:
+    with closing(
+        Stack(tmp_path, **servers, namespace=namespace, partitions=3, data_dir=tmp_path)
+    ) as stack:
         yield stack
 
 

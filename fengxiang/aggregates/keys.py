@@ -1,21 +1,39 @@
 """The names and value forms in Redis. docs/architecture.md describes each."""
 
-import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import cast
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 import redis
+from pydantic import BaseModel
+from redis.exceptions import RedisClusterException
 
-from fengxiang.schemas.aggregate import Counts
+from fengxiang.schemas.errors import ServerError
 from fengxiang.schemas.settings import Settings
 
 FORMAT_VERSION = 1
-UNREACHABLE = redis.ConnectionError, redis.TimeoutError
+FAILURES = redis.RedisError, RedisClusterException
+
+
+class Layout(BaseModel):
+    """The conditions under which the stored counts were made."""
+
+    version: int = FORMAT_VERSION
+    mentions_topic_id: str
+    partitions: int
+    timezone: ZoneInfo
+    minute_retention_hours: int
 
 
 def connect(settings: Settings) -> redis.Redis:
-    return redis.Redis.from_url(
+    """A cluster's client has the same commands, but connects at once, and so may raise."""
+    kind = redis.RedisCluster if settings.redis_cluster else redis.Redis
+    client = kind.from_url(
         settings.redis, decode_responses=True, socket_timeout=10, socket_connect_timeout=3
     )
+    return cast(redis.Redis, client)
 
 
 def address(settings: Settings) -> str:
@@ -24,15 +42,25 @@ def address(settings: Settings) -> str:
     return url.netloc.rpartition("@")[2] or url.path
 
 
+@contextmanager
+def explained(settings: Settings) -> Iterator[None]:
+    """Turns a Redis failure into one line for the user."""
+    try:
+        yield
+    except FAILURES as error:
+        raise ServerError(
+            f"Redis at {address(settings)} failed: {error} Check FENGXIANG_REDIS."
+        ) from error
+
+
 def layout_key(namespace: str) -> str:
     return f"{namespace}:layout"
+
+
+def alerts_key(namespace: str) -> str:
+    return f"{namespace}:alerts"
 
 
 def partition_key(namespace: str, partition: int, name: str) -> str:
     # The braces keep a partition's keys in one Redis Cluster slot.
     return f"{{{namespace}:{partition}}}:{name}"
-
-
-def unpack_counts(packed: str) -> Counts:
-    favor, against, none, reposts = json.loads(packed)
-    return Counts(favor=favor, against=against, none=none, reposts=reposts)

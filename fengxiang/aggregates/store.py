@@ -8,31 +8,18 @@ from math import ceil
 from typing import Any, cast
 
 import redis
+from pydantic_core import to_json
 
-from fengxiang.aggregates import keys
-from fengxiang.aggregates.windows import Window, windows_of
-from fengxiang.ingest.ids import identity
+from fengxiang.aggregates import figures, keys
+from fengxiang.aggregates.batches import LoggedMention, ScriptBatch
+from fengxiang.aggregates.windows import HOUR, Window
 from fengxiang.schemas.aggregate import Counts
-from fengxiang.schemas.errors import StoredStateError
-from fengxiang.schemas.event import WORDLESS
-from fengxiang.schemas.labels import STANCES
-from fengxiang.schemas.mention import Mention
+from fengxiang.schemas.errors import ServerError, StoredStateError
 from fengxiang.schemas.settings import Settings
-
-# Small sets of integers cost Redis eight bytes a member, so the hashes are spread over many.
-_SEEN_BUCKETS = 4096
 
 
 class OffsetMismatchError(Exception):
     """Redis is not where this process left it: flushed, restored, or written by another."""
-
-
-@dataclass(frozen=True, slots=True)
-class LoggedMention:
-    offset: int
-    timestamp: int
-    """The Kafka record's, in seconds."""
-    mention: Mention
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +40,12 @@ class Store:
 
     def claim_layout(self, mentions_id: str, partitions: int) -> None:
         """Raises StoredStateError if the stored counts were made under other conditions."""
-        layout = {
-            "format version": keys.FORMAT_VERSION,
-            "mentions topic id": mentions_id,
-            "partitions": partitions,
-            "timezone": self._settings.timezone.key,
-            "minute_retention_hours": self._settings.minute_retention_hours,
-        }
+        layout = keys.Layout(
+            mentions_topic_id=mentions_id,
+            partitions=partitions,
+            timezone=self._settings.timezone,
+            minute_retention_hours=self._settings.minute_retention_hours,
+        ).model_dump(mode="json")
         key = keys.layout_key(self._settings.namespace)
         self._redis.set(key, json.dumps(layout), nx=True)
         stored = json.loads(cast(str | None, self._redis.get(key)) or json.dumps(layout))
@@ -70,6 +56,12 @@ class Store:
                     f"{value}. Change it back, or start anew under another FENGXIANG_NAMESPACE."
                 )
         self._partitions = partitions
+
+    def check_nothing_is_evicted(self) -> None:
+        """An evicted key would go unnoticed, and leave wrong counts for good."""
+        info = self._redis.info("memory")
+        if info.get("maxmemory") and info.get("maxmemory_policy", "").startswith("allkeys"):
+            raise ServerError("Redis may evict counts. Set its maxmemory-policy to noeviction.")
 
     def resume(self, partition: int, published: int) -> int:
         """The offset applied so far. Until it reaches `published`, readers see a rebuild."""
@@ -86,53 +78,35 @@ class Store:
         self, partition: int, expected: int, next_offset: int, records: Sequence[LoggedMention]
     ) -> Applied:
         """Counts the records from `expected` on. Raises OffsetMismatchError, changing nothing."""
-        topics: dict[str, int] = {}
-        windows: dict[Window, int] = {}
-        buckets: dict[int, int] = {}
-        rows = []
+        batch = ScriptBatch(self._settings.timezone)
         for record in records:
-            mention = record.mention
-            own = windows_of(mention.topic, mention.created_at, self._settings.timezone)
-            # Lua counts from 1.
-            places = [windows.setdefault(window, len(windows) + 1) for window in own]
-            if record.offset >= expected:
-                digest = identity(mention.source, mention.id, mention.topic)
-                bucket = int.from_bytes(digest[8:]) % _SEEN_BUCKETS
-                rows.append(
-                    (
-                        buckets.setdefault(bucket, len(buckets) + 1),
-                        str(int.from_bytes(digest[:8], signed=True)),
-                        record.timestamp,
-                        mention.revision is not None,
-                        STANCES.index(mention.stance) + 1,
-                        int(not WORDLESS.isdisjoint(mention.flags)),
-                        topics.setdefault(mention.topic, len(topics) + 1),
-                        *places,
-                        own[0].start,
-                    )
-                )
-        batch = {
+            batch.count(record) if record.offset >= expected else batch.touch(record.mention)
+        fields = [window.field() for window in batch.windows]
+        argument = {
             "expected": str(expected),
             "next": str(max(expected, next_offset)),
-            "minute_retention": self._settings.minute_retention_hours * 3600,
+            "minute_retention": self._settings.minute_retention_hours * HOUR,
             # A share for each partition, so that a rebuild refuses the very same topics.
             "max_producer_topics": ceil(self._settings.max_producer_topics / self._partitions),
-            "topics": list(topics),
-            "windows": [window.field() for window in windows],
-            "mentions": rows,
+            "max_aspects": figures.ASPECTS_PER_WINDOW,
+            "max_platforms": figures.PLATFORMS_PER_TOPIC,
+            "max_examples": figures.EXAMPLES_PER_FIGURE,
+            "figures": figures.STORED,
+            "topics": list(batch.topics),
+            "windows": fields,
+            "places": batch.places,
+            "mentions": batch.rows,
         }
-        names = "state", "totals", "windows", "minutes", *(f"seen:{bucket}" for bucket in buckets)
-        reply: Any = self._script(
-            [self._key(partition, name) for name in names], [json.dumps(batch)]
-        )
+        names = "state", "totals", "minutes", *fields, *(f"seen:{n}" for n in batch.buckets)
+        reply: Any = self._script([self._key(partition, n) for n in names], [to_json(argument)])
         if not reply:
             raise OffsetMismatchError
         totals, expired, refused = reply
         return Applied(
             {
-                w: keys.unpack_counts(packed)
-                for w, packed in zip(windows, totals, strict=True)
-                if packed
+                window: figures.to_counts(dict(zip(figures.STORED, posts, strict=True)))
+                for window, posts in zip(batch.windows, json.loads(totals), strict=True)
+                if any(posts)
             },
             [Window.from_field(field) for field in expired],
             refused,
@@ -141,7 +115,7 @@ class Store:
     def forget(self, partition: int, minutes: Sequence[Window]) -> None:
         """Call once their tombstones are published."""
         fields = [window.field() for window in minutes]
-        self._redis.hdel(self._key(partition, "windows"), *fields)
+        self._redis.unlink(*(self._key(partition, field) for field in fields))
         self._redis.zrem(self._key(partition, "minutes"), *fields)
 
     def _key(self, partition: int, name: str) -> str:

@@ -1,17 +1,17 @@
 import sys
+import time
 from contextlib import ExitStack, closing
 
 from fengxiang.cli import options
 from fengxiang.cli.signals import stop_event
-
-_SECONDS_BETWEEN_POSTS = 0.2
 
 
 def demo(
     port: options.Port = None, kafka: options.Kafka = None, redis: options.Redis = None
 ) -> None:
     """Run everything on this machine, with a stream of sample posts, until Ctrl-C."""
-    from fengxiang.cli.sample import sample_stream, sample_topics
+    from fengxiang.cli.sample import sample_topics
+    from fengxiang.cli.sample.story import story
     from fengxiang.cli.servers.launcher import local_servers
     from fengxiang.cli.servers.process import LOOPBACK, Child, check_port_is_free, is_listening
     from fengxiang.workers import clients, kafka_topics
@@ -26,6 +26,9 @@ def demo(
         "FENGXIANG_KAFKA": settings.kafka,
         "FENGXIANG_REDIS": settings.redis,
         "FENGXIANG_HOST": LOOPBACK,
+        # Invented posts must not alert a real team, nor add to its sheet of corrections.
+        "FENGXIANG_WEBHOOKS": "[]",
+        "FENGXIANG_DATA_DIR": str(folder),
         "FENGXIANG_PORT": str(settings.port),
     }
     print("Starting Kafka and Redis...", file=sys.stderr)
@@ -46,10 +49,10 @@ def demo(
         print(f"Dashboard: http://{LOOPBACK}:{settings.port}")
         print(f"Data and logs are in {folder}. Ctrl-C stops everything.", flush=True)
         with Sender(settings) as sender:
-            for post in sample_stream():
+            for due, post in story(time.time()):
+                if stop.wait(due - time.time()):
+                    break
                 sender.send_post(post)
                 for child in children:
                     child.check_running()
-                if stop.wait(_SECONDS_BETWEEN_POSTS):
-                    break
         print("Stopping...", file=sys.stderr)

@@ -13,9 +13,13 @@ import typer
 from fengxiang.cli import (
     aggregate,
     analyze,
+    backfill,
+    dead_letters,
     demo,
     evaluate,
+    export,
     local,
+    report,
     send,
     serve,
     status,
@@ -39,10 +43,14 @@ for command in (
     aggregate.aggregate,
     serve.serve,
     status.status,
+    report.report,
+    export.export,
+    backfill.backfill,
     evaluate.evaluate,
 ):
     app.command()(command)
 app.add_typer(topics.app, name="topics")
+app.add_typer(dead_letters.app, name="dead-letters")
 
 
 def _print_version(asked: bool) -> None:

@@ -1,5 +1,6 @@
 """Flags that several commands share, and the settings that they lead to."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from tomllib import TOMLDecodeError
 from typing import Annotated, Any
@@ -21,6 +22,15 @@ Model = Annotated[str | None, typer.Option(help="A model folder or hub name.")]
 DeviceChoice = Annotated[Device | None, typer.Option("--device", help="Where the model runs.")]
 Threads = Annotated[int | None, typer.Option(help="CPU cores for the model; default all.")]
 Port = Annotated[int | None, typer.Option(help="The dashboard's port; default 8000.")]
+MetricsPort = Annotated[int | None, typer.Option(help="Serve /metrics, /healthz and /readyz here.")]
+Inputs = Annotated[
+    list[str] | None, typer.Option("--input", help="Also read this Kafka topic. Repeatable.")
+]
+Out = Annotated[
+    Path | None, typer.Option("--out", "--output", "-o", help="Write a .jsonl, .csv or .xlsx file.")
+]
+Start = Annotated[str | None, typer.Option(help="From this time, e.g. 2027-01-02 or 3天前.")]
+End = Annotated[str | None, typer.Option(help="Up to, and without, this time.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 TopicNames = Annotated[
     list[str] | None, typer.Option("--topic", help="Score every post for this topic. Repeatable.")
@@ -49,6 +59,12 @@ def load_settings(field_names: list[str] | None = None, **flags: Any) -> Setting
         raise FengxiangError(f"A list or table in a variable must be JSON: {error}") from error
     except (TOMLDecodeError, UnicodeError) as error:
         raise FengxiangError(f"The settings file is not valid UTF-8 TOML: {error}") from error
+
+
+def parse_time(written: str | None) -> datetime | None:
+    from fengxiang.ingest import times
+
+    return None if written is None else times.parse_time(written, datetime.now(UTC))
 
 
 def make_topic(name: str, **rules: Any) -> Topic:

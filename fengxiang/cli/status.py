@@ -1,7 +1,6 @@
 from datetime import UTC, datetime
 
 from fengxiang.cli import options
-from fengxiang.schemas.errors import ServerError
 
 
 def status(
@@ -11,21 +10,15 @@ def status(
     namespace: options.Namespace = None,
 ) -> None:
     """Show who is running, how far behind they are, and how fresh the counts are."""
-    from redis import RedisError
 
     from fengxiang.aggregates import keys
     from fengxiang.aggregates.view import View
     from fengxiang.workers import clients
-    from fengxiang.workers.status import read_status
+    from fengxiang.workers.status import DEAD_LETTERS_COUNTED, read_status
 
     settings = options.load_settings(kafka=kafka, redis=redis, namespace=namespace)
-    try:
-        with clients.explained(settings):
-            report = read_status(settings, View(keys.connect(settings), settings.namespace))
-    except RedisError as error:
-        raise ServerError(
-            f"Redis at {keys.address(settings)} failed: {error} Check FENGXIANG_REDIS."
-        ) from error
+    with keys.explained(settings), clients.explained(settings):
+        report = read_status(settings, View(settings))
     if as_json:
         print(report.model_dump_json(indent=2))
         return
@@ -44,6 +37,12 @@ def status(
         hint = "" if group.members else f"; start one with `fengxiang {command}`"
         lines[name] = f"{group.members} running, lag {group.lag:,}{hint}"
     lines |= {"Counts": counts, "Dead letters": f"{report.dead_letters:,}"}
+    if report.dead_letters == DEAD_LETTERS_COUNTED:
+        lines["Dead letters"] += " or more"
+    if report.replay_from:
+        lines["Replay"] = (
+            f"Kafka holds every post since {report.replay_from.isoformat(' ', 'seconds')}"
+        )
     if report.recent_events:
         share = report.recent_unmatched / report.recent_events
         lines["Unmatched"] = (

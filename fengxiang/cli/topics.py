@@ -1,6 +1,7 @@
 import json
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,6 +30,10 @@ def add(
     keyword: Annotated[Words, typer.Option(help="Another word that matches. Repeatable.")] = None,
     require: Annotated[Words, typer.Option(help="A word that must be there. Repeatable.")] = None,
     exclude: Annotated[Words, typer.Option(help="A word that must not. Repeatable.")] = None,
+    synonyms: Annotated[
+        Words,
+        typer.Option(metavar="ASPECT=WORD,...", help="Count these as one aspect. Repeatable."),
+    ] = None,
     file: Annotated[
         Path | None, typer.Option("--file", "--topics", help="Add a file's topics.")
     ] = None,
@@ -42,6 +47,10 @@ def add(
         "keywords": keyword,
         "require": require,
         "exclude": exclude,
+        "synonyms": {
+            aspect: re.split("[,，]", words)
+            for aspect, _, words in (group.partition("=") for group in synonyms or [])
+        },
     }
     if file and name is None and not any(rule.values()):
         topics = read_topics(file)
@@ -65,11 +74,7 @@ def list_topics(
         print(json.dumps(topics, ensure_ascii=False, indent=2))
         return
     for topic in topics:
-        rule = (
-            f"{k}: {v if isinstance(v, str) else ', '.join(v)}"
-            for k, v in topic.items()
-            if k != "name"
-        )
+        rule = (f"{k}: {_in_words(v)}" for k, v in topic.items() if k != "name")
         print(printable("  ".join([topic["name"], *rule])))
     if not topics:
         typer.echo("No topics are watched. Add one with `fengxiang topics add NAME`.", err=True)
@@ -85,13 +90,17 @@ def remove(
     print(f"No longer watching {printable(', '.join(names))}.")
 
 
+def _in_words(rule: str | Sequence[str] | dict[str, Sequence[str]]) -> str:
+    if isinstance(rule, dict):
+        return " ".join(f"{aspect}={','.join(words)}" for aspect, words in rule.items())
+    return rule if isinstance(rule, str) else ", ".join(rule)
+
+
 @contextmanager
 def _watch_list(kafka: str | None, namespace: str | None) -> Iterator["WatchList"]:
-    from fengxiang.workers import clients, kafka_topics
-    from fengxiang.workers.watch_list import WatchList
+    from fengxiang.workers import clients
+    from fengxiang.workers.watch_list import open_watch_list
 
     settings = options.load_settings(kafka=kafka, namespace=namespace)
-    with clients.explained(settings):
-        kafka_topics.ensure_topics(settings)
-        with closing(WatchList(settings)) as watch_list:
-            yield watch_list
+    with clients.explained(settings), open_watch_list(settings) as watch_list:
+        yield watch_list

@@ -1,19 +1,14 @@
-from typing import Annotated
-
-import typer
-
 from fengxiang.cli import options
 from fengxiang.cli.signals import stop_event
 
 
 def worker(
-    inputs: Annotated[
-        list[str] | None, typer.Option("--input", help="Also read this Kafka topic. Repeatable.")
-    ] = None,
+    inputs: options.Inputs = None,
     field: options.FieldNames = None,
     model: options.Model = None,
     device: options.DeviceChoice = None,
     threads: options.Threads = None,
+    metrics_port: options.MetricsPort = None,
     kafka: options.Kafka = None,
     namespace: options.Namespace = None,
 ) -> None:
@@ -27,6 +22,7 @@ def worker(
         model=model,
         device=device,
         threads=threads,
+        metrics_port=metrics_port,
         kafka=kafka,
         namespace=namespace,
     )

@@ -1,83 +1,75 @@
-"""Events as JSON Lines, CSV or xlsx. In a sheet, users' text never becomes a formula."""
+"""Records as JSON Lines, CSV or xlsx. In a sheet, users' text never becomes a formula."""
 
-import csv
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from fengxiang.ingest.times import BEIJING
+from fengxiang.cli.tables import Record, Table
+from fengxiang.ingest import sheets
+from fengxiang.ingest.sheets import Cell
 from fengxiang.schemas.errors import BadFileError
-from fengxiang.schemas.event import EnrichedEvent
-from fengxiang.schemas.labels import POLARITIES
 
-Write = Callable[[Sequence[EnrichedEvent]], None]
-Cell = str | float | None
+Write = Callable[[Sequence[Record]], None]
 
-COLUMNS: list[Cell] = [
-    *("id", "source", "created_at", "text", "topic", "stance", "stance_score"),
-    *("sentiment", "sentiment_score", *(f"{polarity}_aspects" for polarity in POLARITIES)),
-    *("flags", "model"),
-]
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 _XLSX_CELL_UNITS = 32_767
 _XLSX_ROWS = 1_048_576
 _CUT_MARK = " [cut: too long for a cell]"
 
 
 @contextmanager
-def open_writer(path: Path | None) -> Iterator[Write]:
-    """None is stdout. A file appears, or replaces an earlier one, only once it is whole."""
+def open_writer(path: Path | None, table: Table[Record]) -> Iterator[Write[Record]]:
+    """None is stdout."""
     if path is None:
         yield _json_lines(sys.stdout.buffer)
         return
     writers = {".jsonl": _jsonl_file, ".csv": _csv_file, ".xlsx": _xlsx_file}
     if path.suffix.lower() not in writers:
         raise BadFileError(f"Cannot write {path}: its name must end in .jsonl, .csv or .xlsx.")
+    with whole_file(path) as partial, writers[path.suffix.lower()](partial, table) as write:
+        yield write
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """A file to write, which appears as `path`, or replaces it, only once it is whole."""
     partial = path.with_name(f".{path.name}.partial")
     try:
         partial.touch()
     except OSError as error:
         raise BadFileError(f"Cannot write {path}: {error.strerror}.") from error
     try:
-        with writers[path.suffix.lower()](partial) as write:
-            yield write
+        yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def _json_lines(file: BinaryIO) -> Write:
-    def write(events: Sequence[EnrichedEvent]) -> None:
-        file.writelines(event.model_dump_json().encode() + b"\n" for event in events)
+def _json_lines(file: BinaryIO) -> Write[Record]:
+    def write(records: Sequence[Record]) -> None:
+        file.writelines(record.model_dump_json().encode() + b"\n" for record in records)
         file.flush()
 
     return write
 
 
 @contextmanager
-def _jsonl_file(path: Path) -> Iterator[Write]:
+def _jsonl_file(path: Path, table: Table[Record]) -> Iterator[Write[Record]]:
     with path.open("wb") as file:
         yield _json_lines(file)
 
 
 @contextmanager
-def _csv_file(path: Path) -> Iterator[Write]:
-    def as_text(cell: Cell) -> Cell:
-        is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
-        return f"'{cell}" if is_formula else cell
-
-    # Without a BOM, Excel reads UTF-8 as the system's code page.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        # Text is always quoted, so that a sheet which splits at semicolons keeps it in one cell.
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(COLUMNS)
-        yield lambda events: writer.writerows(map(as_text, row) for row in _rows(events))
+def _csv_file(path: Path, table: Table[Record]) -> Iterator[Write[Record]]:
+    with path.open("w", encoding=sheets.ENCODING, newline="") as file:
+        sheets.write_rows(file, [table.columns])
+        yield lambda records: sheets.write_rows(file, chain(*map(table.rows, records)))
 
 
 @contextmanager
-def _xlsx_file(path: Path) -> Iterator[Write]:
+def _xlsx_file(path: Path, table: Table[Record]) -> Iterator[Write[Record]]:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
@@ -97,12 +89,12 @@ def _xlsx_file(path: Path) -> Iterator[Write]:
         return cell
 
     def add_sheet() -> int:
-        workbook.create_sheet("posts").append(COLUMNS)
+        workbook.create_sheet("posts").append(table.columns)
         return _XLSX_ROWS - 1
 
-    def write(events: Sequence[EnrichedEvent]) -> None:
+    def write(records: Sequence[Record]) -> None:
         nonlocal rows_left
-        for row in _rows(events):
+        for row in chain(*map(table.rows, records)):
             rows_left = (rows_left or add_sheet()) - 1
             workbook.worksheets[-1].append([as_text(value) for value in row])
 
@@ -111,18 +103,3 @@ def _xlsx_file(path: Path) -> Iterator[Write]:
         yield write
     finally:
         workbook.save(path)
-
-
-def _rows(events: Sequence[EnrichedEvent]) -> Iterator[list[Cell]]:
-    """A row for each post and topic, and one for a post with no topic."""
-    for event in events:
-        time = event.created_at.astimezone(BEIJING).isoformat(" ", "seconds")
-        sentiment = event.sentiment
-        stances: list[list[Cell]] = [[s.topic, s.label, s.score] for s in event.stances]
-        for stance in stances or [[None] * 3]:
-            yield [
-                *(event.id, event.source, time, event.text, *stance),
-                *((sentiment.label, sentiment.score) if sentiment else (None, None)),
-                *("、".join(a.text for a in event.aspects if a.polarity == p) for p in POLARITIES),
-                *(" ".join(event.flags), event.model),
-            ]

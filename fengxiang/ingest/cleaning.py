@@ -42,6 +42,7 @@ _NOISE = re.compile(
     re.VERBOSE,
 )
 _SPACE = re.compile(r"\s{2,}|[^\S ]")
+_NO_LETTER = re.compile(r"[\W_]+")
 _BARE_REPOST = frozenset({"转发微博", "转发微博。", "转发", "repost", "快转微博"})
 _PLACEHOLDERS = frozenset({"此用户未填写评价内容", "此用户没有填写评价。", "此用户没有填写评论!"})
 
@@ -69,6 +70,11 @@ def fold(text: str) -> str:
     folded = _INVISIBLE.sub(lambda match: " " * len(match[0]), text).translate(_FULL_WIDTH).lower()
     simplified: str = _TO_SIMPLIFIED.convert(folded)
     return simplified if len(simplified) == len(folded) else folded
+
+
+def letters(text: str) -> str:
+    """Folded, and without spaces or marks, so that spellings of one word are equal."""
+    return _NO_LETTER.sub("", fold(text))
 
 
 def clean(original: str) -> Cleaned:

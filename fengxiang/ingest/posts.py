@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from fengxiang.ingest import ids
 from fengxiang.ingest.cleaning import encodable
+from fengxiang.ingest.links import link
 from fengxiang.ingest.shapes import Names, Shape, column_name, with_fields
 from fengxiang.ingest.times import parse_time
 from fengxiang.schemas.errors import BadPostError, summarize
@@ -60,12 +61,16 @@ class PostParser:
             raise BadPostError('not a JSON object such as {"text": "..."}')
         fields = {column_name(key): value for key, value in row.items()}
         shape = self._shape(fields)
+        text = _text(fields, shape)
+        post_id = _sound_id(fields, shape, ids_are_rounded) or make_id(fields)
+        source = (_first(fields, shape.source) or shape.platform).strip()
         try:
             return Post.model_validate(
                 {
-                    "text": _text(fields, shape),
-                    "id": _sound_id(fields, shape, ids_are_rounded) or make_id(fields),
-                    "source": (_first(fields, shape.source) or shape.platform).strip(),
+                    "text": text,
+                    "id": post_id,
+                    "source": source,
+                    "url": link(fields, source, post_id),
                     "created_at": _created_at(fields, shape, seen_at),
                     "topic": _first(fields, shape.topic)
                     or (folder_topic if shape.folder_is_topic else None),
@@ -80,12 +85,12 @@ class PostParser:
         if not isinstance(row, dict):
             return False
         fields = {column_name(key): value for key, value in row.items()}
-        return any(_at(fields, name) is not None for name in self._shape(fields).text)
+        return any(_has(fields, name) for name in self._shape(fields).text)
 
     def _shape(self, fields: Fields) -> Shape:
         for shape in self.shapes:
             for mark in shape.marks:
-                if mark not in fields and ("." not in mark or _at(fields, mark) is None):
+                if not _has(fields, mark):
                     break
             else:
                 return shape
@@ -129,6 +134,10 @@ def _first(fields: Fields, names: Names) -> str | None:
         if (written := str(value)).strip():
             return encodable(written)
     return None
+
+
+def _has(fields: Fields, path: str) -> bool:
+    return path in fields or ("." in path and _at(fields, path) is not None)
 
 
 def _at(fields: Fields, path: str) -> object:

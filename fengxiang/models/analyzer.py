@@ -1,5 +1,6 @@
 """Text in, opinions out. The command line, the worker and evaluation all come through here."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
@@ -13,7 +14,7 @@ from fengxiang.models.folder import ModelFolder
 from fengxiang.models.runtime import Job, Logits, Runtime, open_runtime
 from fengxiang.models.tokenizing import Floats, TextEncoder
 from fengxiang.models.windows import join_characters, join_opinions, window_starts
-from fengxiang.schemas.errors import BadPostError
+from fengxiang.schemas.errors import BadPostError, ModelError
 from fengxiang.schemas.event import Analysis, Aspect, Flag, Sentiment, Stance
 from fengxiang.schemas.labels import POLARITIES, STANCES
 from fengxiang.schemas.post import MAX_TEXT_CHARS
@@ -126,4 +127,6 @@ class Analyzer:
 
 def _best(probabilities: Floats) -> tuple[int, float]:
     label = int(probabilities.argmax())
-    return label, round(float(probabilities[label]), 4)
+    if math.isnan(score := float(probabilities[label])):
+        raise ModelError("The model's output is not a number.")
+    return label, round(score, 4)

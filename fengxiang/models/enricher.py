@@ -22,6 +22,7 @@ class Task:
     """A post that is ready for the model."""
 
     post: Post
+    received_at: datetime
     created_at: datetime
     cleaned: Cleaned
     topics: list[Topic]
@@ -35,10 +36,11 @@ class Task:
 
 def plan(post: Post, received_at: datetime, watched: TopicMatcher, max_topics: int) -> Task:
     flags: list[Flag] = []
-    created_at = post.created_at or received_at
-    if created_at > received_at + CLOCK_SKEW:
-        created_at = received_at
+    created_at = post.created_at
+    if created_at and created_at > received_at + CLOCK_SKEW:
+        created_at = None
         flags.append("future_time")
+    created_at = created_at or received_at.replace(microsecond=0)
 
     cleaned = clean(post.text)
     subject_text = [cleaned.own.text, cleaned.quoted]
@@ -52,7 +54,7 @@ def plan(post: Post, received_at: datetime, watched: TopicMatcher, max_topics: i
     if len(matched) > max_topics:
         flags.append("topic_limit")
     topics = [*known.values(), *matched[:max_topics]]
-    return Task(post, created_at.astimezone(UTC), cleaned, topics, flags)
+    return Task(post, received_at, created_at.astimezone(UTC), cleaned, topics, flags)
 
 
 def in_batches(tasks: Iterable[Task], token_budget: int) -> Iterator[list[Task]]:

@@ -12,6 +12,7 @@ from fengxiang.models.tokenizing import Encoded, Floats, Ints, length_sorted_bat
 from fengxiang.models.weights import load_network
 
 _FORWARD_TOKENS = 32_768
+_FEWEST_FORWARD_TOKENS = 256
 
 
 class TorchRuntime:
@@ -21,11 +22,21 @@ class TorchRuntime:
         self, folder: ModelFolder, device: str, dtype: torch.dtype = torch.float16
     ) -> None:
         self._network = load_network(folder).to(device, dtype)
+        self._forward_tokens = _FORWARD_TOKENS
+
+    def run(self, jobs: Sequence[Job]) -> list[Logits]:
+        while True:
+            try:
+                return self._run(jobs)
+            except torch.OutOfMemoryError as error:
+                if self._forward_tokens <= _FEWEST_FORWARD_TOKENS:
+                    raise MemoryError("the GPU has no room for a single post") from error
+                self._forward_tokens //= 2
 
     @torch.inference_mode()
-    def run(self, jobs: Sequence[Job]) -> list[Logits]:
+    def _run(self, jobs: Sequence[Job]) -> list[Logits]:
         lengths = [len(job.window.token_ids) for job in jobs]
-        batches = length_sorted_batches(lengths, _FORWARD_TOKENS)
+        batches = length_sorted_batches(lengths, self._forward_tokens)
         # Queue every batch before fetching any, so that the device works while the next is padded.
         queued = [self._forward([jobs[i] for i in batch]) for batch in batches]
         results: dict[int, Logits] = {}
@@ -53,7 +64,7 @@ class TorchRuntime:
         topic_ids, topic_mask = padded(network, list(topics))
         topic_states = network.post.encode(topic_ids, topic_mask)
         pairs = [(row, topics[topic]) for row, job in enumerate(jobs) for topic in job.topics]
-        pairs_at_once = _FORWARD_TOKENS // (states.shape[1] + topic_ids.shape[1])
+        pairs_at_once = max(1, self._forward_tokens // (states.shape[1] + topic_ids.shape[1]))
         stances = []
         for chunk in _to_device(network, torch.tensor(pairs)).split(pairs_at_once):
             posts, named = chunk.T

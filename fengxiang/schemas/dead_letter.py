@@ -11,6 +11,9 @@ class Origin(BaseModel):
     offset: int
     timestamp: AwareDatetime
 
+    def __str__(self) -> str:
+        return f"{self.kafka_topic}:{self.partition}:{self.offset}"
+
 
 class DeadLetter(BaseModel):
     version: Literal[1] = 1

@@ -1,6 +1,7 @@
 """Failures that the user can mend. Each message names the cause and, where it can, the remedy."""
 
-from pydantic import ValidationError
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 
 class FengxiangError(Exception):
@@ -19,6 +20,14 @@ class BadTopicError(FengxiangError):
     """A topic cannot be watched or removed as asked."""
 
 
+class BadQueryError(FengxiangError):
+    """A period or a figure cannot be read as asked."""
+
+
+class UnknownTopicError(BadQueryError):
+    """Nothing has been counted for the topic."""
+
+
 class ModelError(FengxiangError):
     """A model cannot be loaded or run as asked."""
 
@@ -31,7 +40,12 @@ class StoredStateError(FengxiangError):
     """Redis and Kafka no longer fit together, so going on would give wrong counts."""
 
 
-def summarize(error: ValidationError) -> str:
+class Invalid(Protocol):
+    def errors(self) -> Sequence[Any]:
+        """As a pydantic ValidationError's."""
+
+
+def summarize(error: Invalid) -> str:
     """One line that leaves out the values, which may be post text or secrets."""
     return "; ".join(
         ": ".join(filter(None, (".".join(map(str, problem["loc"])), problem["msg"])))

@@ -24,6 +24,7 @@ class Post(BaseModel):
     """More such subjects."""
     quoted_text: Text | None = None
     """The post that this one reposts or answers. It helps decide the topic, never the opinion."""
+    url: str | None = None
 
     @property
     def known_topics(self) -> list[str]:

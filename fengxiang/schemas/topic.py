@@ -24,6 +24,11 @@ class Topic(BaseModel):
     """A post must also have every one of these."""
     exclude: Words = ()
     """A post must have none of these."""
+    synonyms: dict[TopicName, Words] = Field({}, max_length=1000)
+    """An aspect, and the other words that are counted as it."""
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     @property
     def target(self) -> str:

@@ -15,16 +15,18 @@ from confluent_kafka import Message
 from pydantic import ValidationError
 
 from fengxiang.aggregates import keys
-from fengxiang.aggregates.store import LoggedMention, OffsetMismatchError, Store
+from fengxiang.aggregates.batches import LoggedMention
+from fengxiang.aggregates.store import OffsetMismatchError, Store
 from fengxiang.aggregates.windows import Window
 from fengxiang.schemas.aggregate import Counts
 from fengxiang.schemas.errors import StoredStateError, summarize
-from fengxiang.schemas.mention import Mention
+from fengxiang.schemas.mention import BACKFILL, Mention
 from fengxiang.schemas.settings import Settings
-from fengxiang.workers import clients, kafka_topics
-from fengxiang.workers.member import Batch, Member, Output, Partition
+from fengxiang.workers import clients, kafka_topics, monitoring
+from fengxiang.workers.member import Batch, Member, Partition
 from fengxiang.workers.offsets import log_bounds
 from fengxiang.workers.service import keep_running
+from fengxiang.workers.transactions import Output
 
 BATCH_MENTIONS = 5000
 BATCH_WAIT_S = 0.02
@@ -53,14 +55,15 @@ class Progress:
 
 def run_aggregator(settings: Settings, stop: Event) -> None:
     """Blocks until `stop` is set. Raises StoredStateError where going on would miscount."""
+    group, inputs = settings.group("aggregators"), [settings.kafka_topic("mentions")]
 
     def session(transactional_id: str) -> None:
         kafka_topics.ensure_topics(settings)
         kafka_topics.check_mentions_are_kept(settings)
         with closing(keys.connect(settings)) as client:
-            aggregator = Aggregator(settings, Store(client, settings))
-            aggregator.check_layout()
-            group, inputs = settings.group("aggregators"), [settings.kafka_topic("mentions")]
+            store = Store(client, settings)
+            store.check_nothing_is_evicted()
+            aggregator = Aggregator(settings, store)
             member = Member(settings, group, transactional_id, inputs, aggregator, "error")
             _log.info("Aggregator started")
             with closing(member):
@@ -73,7 +76,7 @@ def run_aggregator(settings: Settings, stop: Event) -> None:
                         _log.warning("Redis has changed; resuming from what it holds")
                         member.rewind()
 
-    keep_running(settings, session, stop)
+    keep_running(settings, group, session, stop)
 
 
 class Aggregator:
@@ -85,9 +88,11 @@ class Aggregator:
         self._progress: dict[int, Progress] = {}
         self._checked_at = monotonic()
         self._warned_of_limit = False
+        self.check_layout()
 
     def check_layout(self) -> None:
-        self._store.claim_layout(*kafka_topics.id_and_partitions(self._admin, self._mentions))
+        self._layout = kafka_topics.id_and_partitions(self._admin, self._mentions)
+        self._store.claim_layout(*self._layout)
 
     def start_offsets(self, committed: dict[Partition, int | None]) -> dict[Partition, int]:
         self._progress = {}
@@ -129,7 +134,12 @@ class Aggregator:
                 records[number].append(record)
         for (_, number), next_offset in batch.next_offsets.items():
             progress = self._progress[number]
-            applied = self._store.apply(number, progress.applied, next_offset, records[number])
+            with monitoring.PHASE_SECONDS.labels("count").time():
+                applied = self._store.apply(number, progress.applied, next_offset, records[number])
+            first_new = max(progress.applied, progress.published)
+            new = [record.mention for record in records[number] if record.offset >= first_new]
+            monitoring.RECORDS.labels("mention").inc(len(new))
+            monitoring.observe_latency(m.received_at for m in new if BACKFILL not in m.flags)
             progress.applied = max(progress.applied, next_offset)
             progress.position = next_offset
             progress.expired = applied.expired
@@ -141,6 +151,8 @@ class Aggregator:
         # An idle partition applies nothing, so a flush would go unnoticed there.
         if monotonic() - self._checked_at > CHECK_REDIS_EVERY_S:
             self._checked_at = monotonic()
+            # With every offset at 0 a flush shows in none, yet readers need the layout.
+            self._store.claim_layout(*self._layout)
             expected = [progress.applied for progress in self._progress.values()]
             if self._store.applied(list(self._progress)) != expected:
                 raise OffsetMismatchError

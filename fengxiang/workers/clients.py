@@ -1,68 +1,76 @@
 """Kafka clients, with the settings that the guarantees and the speed rest on."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import UTC, datetime
-from time import monotonic
-from typing import Any
+from typing import Any, TypeVar
 
-import structlog
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer
 from confluent_kafka.admin import AdminClient
 
 from fengxiang.schemas.errors import ServerError
 from fengxiang.schemas.settings import Settings
+from fengxiang.workers import monitoring
 
 TIMEOUT_S = 10
 MAX_MESSAGE_BYTES = 1_000_000
 
-_REPEAT_WARNING_S = 60
-_YEAR_3000_MS = 32_503_680_000_000
 
-_log = structlog.get_logger()
-_warned_at: dict[int, float] = {}
+# Bootstrapping again loses a group's coordinator for good. A client that fails is replaced anyway.
+_NO_REBOOTSTRAP = {"metadata.recovery.strategy": "none"}
+_SILENT = logging.Logger("librdkafka", logging.CRITICAL + 1)
+
+Client = TypeVar("Client")
 
 
 def admin(settings: Settings) -> AdminClient:
-    return AdminClient(_common(settings))
+    return _make(AdminClient, settings, _NO_REBOOTSTRAP)
 
 
-def producer(settings: Settings, transactional_id: str | None = None) -> Producer:
-    config = _common(settings) | {
+def producer(
+    settings: Settings, transactional_id: str | None = None, batch_bytes: int = MAX_MESSAGE_BYTES
+) -> Producer:
+    config: dict[str, Any] = {
         "enable.idempotence": True,
         # As Java's clients do, so that a key finds the same partition whoever writes it.
         "partitioner": "murmur2_random",
         "message.max.bytes": MAX_MESSAGE_BYTES,
+        # A broker's size limit holds for a whole batch of messages.
+        "batch.size": batch_bytes,
         "queue.buffering.max.kbytes": 65_536,
     }
     if transactional_id is None:
-        return Producer(config | {"message.timeout.ms": 60_000})
-    # A dead worker's open transaction hides every worker's later output until it times out.
-    return Producer(
-        config | {"transactional.id": transactional_id, "transaction.timeout.ms": 10_000}
-    )
+        config["message.timeout.ms"] = 60_000
+    else:
+        # A dead worker's open transaction hides every worker's later output until it times out.
+        config |= {"transactional.id": transactional_id, "transaction.timeout.ms": 10_000}
+        config |= _NO_REBOOTSTRAP
+    return _make(Producer, settings, config)
 
 
-def consumer(settings: Settings, group: str, when_out_of_range: str = "earliest") -> Consumer:
-    return Consumer(
-        _common(settings)
-        | {
-            "group.id": group,
-            "isolation.level": "read_committed",
-            "auto.offset.reset": when_out_of_range,
-            "enable.auto.commit": False,
-            # The end of a partition tells of offsets that hold no message, so lag can reach 0.
-            "enable.partition.eof": True,
-            # Eager: each generation revokes everything, so no state outlives its assignment.
-            "partition.assignment.strategy": "roundrobin",
-            "session.timeout.ms": 10_000,
-            "heartbeat.interval.ms": 1000,
-            "fetch.queue.backoff.ms": 10,
-            "fetch.wait.max.ms": 100,
-            "fetch.max.bytes": 8_388_608,
-            "queued.max.messages.kbytes": 16_384,
-        }
-    )
+def consumer(
+    settings: Settings,
+    group: str,
+    when_out_of_range: str = "earliest",
+    tuning: Mapping[str, int] | None = None,
+) -> Consumer:
+    config = {
+        "group.id": group,
+        "isolation.level": "read_committed",
+        "auto.offset.reset": when_out_of_range,
+        "enable.auto.commit": False,
+        # The end of a partition tells of offsets that hold no message, so lag can reach 0.
+        "enable.partition.eof": True,
+        # Eager: each generation revokes everything, so no state outlives its assignment.
+        "partition.assignment.strategy": "roundrobin",
+        "session.timeout.ms": 10_000,
+        "heartbeat.interval.ms": 1000,
+        "fetch.queue.backoff.ms": 10,
+        "fetch.wait.max.ms": 100,
+        "fetch.max.bytes": 8_388_608,
+        "queued.max.messages.kbytes": 16_384,
+    }
+    return _make(Consumer, settings, {**config, **(tuning or {})})
 
 
 def publish(
@@ -96,14 +104,6 @@ def coordinates(message: Message) -> tuple[str, int, int]:
     return message.topic() or "", message.partition() or 0, message.offset() or 0
 
 
-def timestamp(message: Message) -> datetime:
-    """The record's own time, so that a replay decides as the first reading did."""
-    _, milliseconds = message.timestamp()
-    if 0 < milliseconds < _YEAR_3000_MS:
-        return datetime.fromtimestamp(milliseconds // 1000, UTC)
-    return datetime.now(UTC)
-
-
 @contextmanager
 def explained(settings: Settings) -> Iterator[None]:
     """Turns a Kafka failure into one line for the user."""
@@ -116,22 +116,27 @@ def explained(settings: Settings) -> Iterator[None]:
         ) from error
 
 
-def _common(settings: Settings) -> dict[str, Any]:
-    return {
+def _make(
+    kind: Callable[[dict[str, Any]], Client], settings: Settings, own: dict[str, Any]
+) -> Client:
+    common = {
         "bootstrap.servers": settings.kafka,
         "client.id": "fengxiang",
         # The client repeats itself on every attempt; `_warn` says each thing once.
         "log_level": 0,
+        "logger": _SILENT,
         "error_cb": _warn,
         # The default of 100 ms is paid by every transaction that follows another.
         "retry.backoff.ms": 10,
         "reconnect.backoff.max.ms": 2000,
         "socket.nagle.disable": True,
     }
+    try:
+        return kind(common | own | settings.kafka_options)
+    except KafkaException as error:
+        raise ServerError(f"kafka_options is not valid: {error.args[0].str()}") from error
 
 
 def _warn(error: KafkaError) -> None:
-    is_new = monotonic() - _warned_at.get(error.code(), -_REPEAT_WARNING_S) >= _REPEAT_WARNING_S
-    if is_new and error.code() != KafkaError._ALL_BROKERS_DOWN:
-        _warned_at[error.code()] = monotonic()
-        _log.warning("Kafka connection failed; trying again", cause=error.str())
+    if error.code() != KafkaError._ALL_BROKERS_DOWN:
+        monitoring.warn("Waiting for Kafka", cause=error.str())

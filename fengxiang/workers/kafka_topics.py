@@ -19,7 +19,7 @@ def ensure_topics(settings: Settings) -> None:
     """Safe to call from several processes at once. Topics that exist are left as they are."""
     admin = clients.admin(settings)
     cluster = admin.list_topics(timeout=clients.TIMEOUT_S)
-    replicas = min(3, len(cluster.brokers))
+    replicas = settings.replication_factor or min(3, len(cluster.brokers))
     missing = [
         _new_topic(settings, stream, replicas)
         for stream in get_args(Stream)
@@ -63,9 +63,9 @@ def check_mentions_are_kept(settings: Settings) -> None:
 
 
 def max_output_bytes(settings: Settings) -> int:
-    """The largest value that every topic which a worker writes will take."""
+    """The largest value that every topic which the services write will take."""
     admin = clients.admin(settings)
-    streams: tuple[Stream, ...] = ("enriched", "mentions", "dead-letters")
+    streams: tuple[Stream, ...] = ("enriched", "mentions", "aggregates", "dead-letters")
     limits = [int(_config(admin, settings.kafka_topic(s))["max.message.bytes"]) for s in streams]
     return min(clients.MAX_MESSAGE_BYTES, *limits) - _RECORD_OVERHEAD_BYTES
 
@@ -77,7 +77,8 @@ def id_and_partitions(admin: AdminClient, name: str) -> tuple[str, int]:
 
 
 def _new_topic(settings: Settings, stream: Stream, replicas: int) -> NewTopic:
-    config = {}
+    # With three copies, a write that two hold survives the loss of any broker.
+    config = {"min.insync.replicas": "2" if replicas > 2 else "1"}
     if stream in ("aggregates", "topics"):
         config["cleanup.policy"] = "compact"
     elif stream == "mentions":
@@ -85,6 +86,8 @@ def _new_topic(settings: Settings, stream: Stream, replicas: int) -> NewTopic:
         config["cleanup.policy"] = "delete"
         config["retention.ms"] = str(days * _DAY_MS if days else -1)
         config["retention.bytes"] = "-1"
+    elif stream in ("dead-letters", "alerts"):
+        config["retention.ms"] = "-1"
     partitions = 1 if stream in ("topics", "alerts", "dead-letters") else settings.partitions
     return NewTopic(settings.kafka_topic(stream), partitions, replicas, config=config)
 

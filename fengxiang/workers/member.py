@@ -1,18 +1,21 @@
 """A member of a consumer group, whose outputs and offsets commit in one transaction."""
 
 from collections.abc import Iterable, Mapping
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from time import monotonic
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import structlog
 from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
 
 from fengxiang.schemas.settings import Settings
-from fengxiang.workers import clients
+from fengxiang.workers import clients, monitoring
+from fengxiang.workers.transactions import Output, Transactions
 
 IDLE_WAIT_S = 0.5
+_KEEP_ALIVE_S = 2
 # Long enough for a dead member's transaction to time out, which unblocks its offsets.
 _OFFSETS_TIMEOUT_S = 30
 
@@ -21,12 +24,6 @@ Item = TypeVar("Item")
 Item_co = TypeVar("Item_co", covariant=True)
 
 _log = structlog.get_logger()
-
-
-class Output(NamedTuple):
-    kafka_topic: str
-    key: bytes | None
-    value: bytes | None
 
 
 @dataclass
@@ -56,12 +53,12 @@ class Member(Generic[Item]):
         reader: Reader[Item],
         when_out_of_range: str,
     ) -> None:
+        self._group = group
         self._reader = reader
         self._batch: Batch[Item] = Batch()
         self._positions: dict[Partition, int] = {}
-        self._producer = clients.producer(settings, transactional_id)
-        # This also settles any transaction that an earlier member with this id left open.
-        self._producer.init_transactions(clients.TIMEOUT_S)
+        self._health = monitoring.health_of(group)
+        self._transactions = Transactions(settings, transactional_id)
         self._consumer = clients.consumer(settings, group, when_out_of_range)
         self._group_metadata = self._consumer.consumer_group_metadata()
         self._consumer.subscribe(kafka_topics, on_assign=self._assigned, on_revoke=self._revoked)
@@ -82,35 +79,34 @@ class Member(Generic[Item]):
             self._add(message)
             if was_empty and self._batch.next_offsets:
                 deadline = monotonic() + wait_s
+        self._report()
         return self._batch
+
+    def stay_in_group(self, work: Future[Any]) -> bool:
+        """Blocks until the work is done. False if the last batch was revoked meanwhile."""
+        batch, skipped = self._batch, False
+        while not wait([work], _KEEP_ALIVE_S).done:
+            skipped |= self._consumer.poll(0) is not None
+        if skipped:
+            self._seek_to_positions()
+        return self._batch is batch
 
     def commit(self, outputs: Iterable[Output], next_offsets: Mapping[Partition, int]) -> bool:
         """All or nothing. False means nothing, and that the member has rewound."""
-        producer = self._producer
-        try:
-            producer.begin_transaction()
-            for output in outputs:
-                clients.publish(producer, *output)
-            offsets = _topic_partitions(next_offsets)
-            producer.send_offsets_to_transaction(offsets, self._group_metadata, clients.TIMEOUT_S)
-            producer.commit_transaction(clients.TIMEOUT_S)
-        except KafkaException as error:
-            if not error.args[0].txn_requires_abort():
-                raise
-            _log.warning("Transaction aborted; reading its input again", cause=error.args[0].str())
-            producer.abort_transaction(clients.TIMEOUT_S)
-            self.rewind()
-            return False
-        return True
+        offsets = _topic_partitions(next_offsets)
+        if self._transactions.commit(outputs, offsets, self._group_metadata):
+            return True
+        self.rewind()
+        return False
 
     def rewind(self) -> None:
-        for start in self._start(list(self._positions)):
-            self._consumer.seek(start)
+        self._start(list(self._positions))
+        self._seek_to_positions()
 
     def close(self) -> None:
         """Leaves the group, so that the others take over at once."""
-        with suppress(KafkaException):
-            self._producer.abort_transaction(1)
+        self._health.is_ready = False
+        self._transactions.close()
         with suppress(KafkaException):
             self._consumer.close()
 
@@ -130,15 +126,20 @@ class Member(Generic[Item]):
         # Taken now and not at commit: once expelled, a member's metadata is blank, and the broker
         # takes blank metadata without asking whether the partitions are still this member's.
         self._group_metadata = consumer.consumer_group_metadata()
-        consumer.assign(self._start([(p.topic, p.partition) for p in partitions]))
-        _log.info("Partitions assigned", partitions=len(partitions))
+        self._start([(p.topic, p.partition) for p in partitions])
+        consumer.assign(_topic_partitions(self._positions))
+        self._health.is_ready = True
+        _log.info("Partitions assigned", group=self._group, partitions=len(partitions))
 
     def _revoked(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         self._batch = Batch()
         self._positions = {}
         self._reader.start_offsets({})
+        self._health.is_ready = False
+        for partition in partitions:
+            monitoring.LAG.remove(partition.topic, partition.partition)
 
-    def _start(self, partitions: list[Partition]) -> list[TopicPartition]:
+    def _start(self, partitions: list[Partition]) -> None:
         asked = [TopicPartition(*partition) for partition in partitions]
         committed = self._consumer.committed(asked, _OFFSETS_TIMEOUT_S) if asked else []
         if error := next((p.error for p in committed if p.error), None):
@@ -146,7 +147,19 @@ class Member(Generic[Item]):
         self._positions = self._reader.start_offsets(
             {(p.topic, p.partition): p.offset if p.offset >= 0 else None for p in committed}
         )
-        return _topic_partitions(self._positions)
+
+    def _seek_to_positions(self) -> None:
+        for position in _topic_partitions(self._positions):
+            self._consumer.seek(position)
+
+    def _report(self) -> None:
+        self._health.beat()
+        if self._batch.items:
+            monitoring.BATCH_RECORDS.observe(len(self._batch.items))
+        for position in _topic_partitions(self._positions):
+            start, end = self._consumer.get_watermark_offsets(position, cached=True)
+            lag = max(0, end - max(0, start, position.offset))
+            monitoring.LAG.labels(position.topic, position.partition).set(lag)
 
 
 def _topic_partitions(offsets: Mapping[Partition, int]) -> list[TopicPartition]:

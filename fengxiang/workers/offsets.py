@@ -3,19 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 
-from confluent_kafka import Message, TopicPartition
+from confluent_kafka import ConsumerGroupTopicPartitions, Message, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from fengxiang.schemas.settings import Settings
 from fengxiang.workers import clients
 from fengxiang.workers.member import Partition
-
-
-def partitions_of(admin: AdminClient, kafka_topics: Sequence[str]) -> list[Partition]:
-    existing = admin.list_topics(timeout=clients.TIMEOUT_S).topics
-    return [
-        (name, n) for name in kafka_topics if name in existing for n in existing[name].partitions
-    ]
 
 
 def log_bounds(admin: AdminClient, partitions: Sequence[Partition]) -> dict[Partition, range]:
@@ -30,10 +23,23 @@ def log_bounds(admin: AdminClient, partitions: Sequence[Partition]) -> dict[Part
     return {partition: range(starts[partition], ends[partition]) for partition in partitions}
 
 
+def committed_offsets(admin: AdminClient, group: str) -> dict[Partition, int]:
+    asked = [ConsumerGroupTopicPartitions(group)]
+    listed = admin.list_consumer_group_offsets(asked, request_timeout=clients.TIMEOUT_S)
+    return {(p.topic, p.partition): p.offset for p in listed[group].result().topic_partitions}
+
+
+def stored(admin: AdminClient, kafka_topics: Sequence[str]) -> dict[Partition, range]:
+    """The offsets that each partition of these topics holds now."""
+    existing = admin.list_topics(timeout=clients.TIMEOUT_S).topics
+    names = [name for name in kafka_topics if name in existing]
+    return log_bounds(admin, [(name, n) for name in names for n in existing[name].partitions])
+
+
 def read_ranges(settings: Settings, ranges: Mapping[Partition, range]) -> Iterator[Message]:
     """The committed messages in these ranges of offsets."""
     left = {partition: offsets for partition, offsets in ranges.items() if offsets}
-    with closing(clients.consumer(settings, f"{settings.namespace}.readers")) as consumer:
+    with closing(clients.consumer(settings, settings.group("readers"))) as consumer:
         consumer.assign([TopicPartition(*p, offsets.start) for p, offsets in left.items()])
         while left:
             message = clients.next_message(consumer)

@@ -1,7 +1,7 @@
 """Publishing outside a transaction, with every delivery checked."""
 
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 from confluent_kafka import KafkaError, KafkaException, Message
 
@@ -11,6 +11,9 @@ from fengxiang.schemas.post import Post
 from fengxiang.schemas.settings import Settings, Stream
 from fengxiang.workers import clients
 
+# Small enough for a topic with a low size limit.
+_BATCH_BYTES = 16_384
+
 
 class Sender:
     """Leaving the `with` block waits for Kafka, and raises KafkaException if any send failed."""
@@ -19,7 +22,7 @@ class Sender:
         self.delivered = 0
         self._failure: KafkaError | None = None
         self._kafka_topic = settings.kafka_topic(stream)
-        self._producer = clients.producer(settings)
+        self._producer = clients.producer(settings, batch_bytes=_BATCH_BYTES)
 
     def __enter__(self) -> Self:
         return self
@@ -34,20 +37,22 @@ class Sender:
         if error is None and self._failure:
             raise KafkaException(self._failure)
 
-    def send(self, key: bytes | None, value: bytes | None) -> None:
+    def send(self, key: bytes | None, value: bytes | None, **options: Any) -> None:
+        """Raises BadPostError if the message is too large."""
         if self._failure:
             raise KafkaException(self._failure)
-        clients.publish(self._producer, self._kafka_topic, key, value, on_delivery=self._settled)
+        try:
+            clients.publish(
+                self._producer, self._kafka_topic, key, value, on_delivery=self._settled, **options
+            )
+        except KafkaException as error:
+            if error.args[0].code() != KafkaError.MSG_SIZE_TOO_LARGE:
+                raise
+            raise BadPostError(f"over the limit of {clients.MAX_MESSAGE_BYTES:,} bytes") from error
         self._producer.poll(0)
 
     def send_post(self, post: Post) -> None:
-        """Raises BadPostError if it is too large."""
-        try:
-            self.send(post.id.encode(), to_message(post))
-        except KafkaException as error:
-            if self._failure or error.args[0].code() != KafkaError.MSG_SIZE_TOO_LARGE:
-                raise
-            raise BadPostError(f"over the limit of {clients.MAX_MESSAGE_BYTES:,} bytes") from error
+        self.send(post.id.encode(), to_message(post))
 
     def _settled(self, error: KafkaError | None, message: Message) -> None:
         self.delivered += error is None

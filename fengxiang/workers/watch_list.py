@@ -1,19 +1,28 @@
 """The watched topics. They live in a compacted Kafka topic, so they outlast Redis."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 
 import structlog
-from confluent_kafka import OFFSET_BEGINNING, Message, TopicPartition
+from confluent_kafka import Message, TopicPartition
 from pydantic import ValidationError
 
 from fengxiang.ingest.matching import TopicMatcher
-from fengxiang.schemas.errors import BadTopicError, summarize
+from fengxiang.schemas.errors import BadPostError, BadTopicError, summarize
 from fengxiang.schemas.settings import Settings
 from fengxiang.schemas.topic import Topic, TopicRecord
 from fengxiang.workers import clients
+from fengxiang.workers.kafka_topics import ensure_topics
 from fengxiang.workers.sender import Sender
 
 _log = structlog.get_logger()
+
+
+@contextmanager
+def open_watch_list(settings: Settings) -> Iterator["WatchList"]:
+    ensure_topics(settings)
+    with closing(WatchList(settings)) as watch_list:
+        yield watch_list
 
 
 class WatchList:
@@ -22,8 +31,8 @@ class WatchList:
         self.records: dict[str, TopicRecord] = {}
         self._matcher: TopicMatcher | None = None
         self._settings = settings
-        self._consumer = clients.consumer(settings, f"{settings.namespace}.watch-list")
-        self._consumer.assign([TopicPartition(settings.kafka_topic("topics"), 0, OFFSET_BEGINNING)])
+        self._consumer = clients.consumer(settings, settings.group("readers"))
+        self._consumer.assign([TopicPartition(settings.kafka_topic("topics"), 0, 0)])
         while not clients.is_end(message := clients.next_message(self._consumer)):
             self._take(message)
 
@@ -58,9 +67,12 @@ class WatchList:
                 )
         self._write(topics, watched=True)
 
-    def remove(self, names: Sequence[str]) -> None:
+    def check_watched(self, names: Iterable[str]) -> None:
         if unknown := [name for name in names if self.revision(name) is None]:
             raise BadTopicError(f"{unknown[0]} is not watched; see `fengxiang topics list`.")
+
+    def remove(self, names: Sequence[str]) -> None:
+        self.check_watched(names)
         self._write([self.records[name].topic for name in names], watched=False)
 
     def close(self) -> None:
@@ -73,7 +85,10 @@ class WatchList:
                 if not earlier or (earlier.topic, earlier.watched) != (topic, watched):
                     revision = earlier.revision + 1 if earlier else 1
                     record = TopicRecord(topic=topic, revision=revision, watched=watched)
-                    sender.send(topic.name.encode(), record.model_dump_json().encode())
+                    try:
+                        sender.send(topic.name.encode(), record.model_dump_json().encode())
+                    except BadPostError as error:
+                        raise BadTopicError(f"The rule of {topic.name} is {error}.") from error
 
     def _take(self, message: Message) -> None:
         try:

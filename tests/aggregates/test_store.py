@@ -1,3 +1,4 @@
+import json
 import random
 from collections import Counter
 from datetime import UTC, datetime, timedelta
@@ -5,9 +6,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from fengxiang.aggregates.store import LoggedMention, OffsetMismatchError, Store
-from fengxiang.aggregates.view import View
-from fengxiang.aggregates.windows import windows_of
+from fengxiang.aggregates.batches import LoggedMention
+from fengxiang.aggregates.store import OffsetMismatchError, Store
+from fengxiang.aggregates.windows import minute_of, windows_of
 from fengxiang.schemas.aggregate import Counts
 from fengxiang.schemas.errors import StoredStateError
 from tests.support.mentions import mention
@@ -29,7 +30,7 @@ def open_store(stack, **changes):
 
 def snapshot(stack):
     read = {
-        "hash": stack.redis.hgetall,
+        "hash": lambda key: {k: json.loads(v) for k, v in stack.redis.hgetall(key).items()},
         "set": stack.redis.smembers,
         "string": stack.redis.get,
         "zset": lambda key: stack.redis.zrange(key, 0, -1),
@@ -48,7 +49,7 @@ def snapshot(stack):
     ],
 )
 def test_windows_follow_the_zone(zone, starts):
-    windows = windows_of("晴川", NOW, ZoneInfo(zone))
+    windows = windows_of("晴川", minute_of(NOW), ZoneInfo(zone))
     assert [f"{window.aggregate(Counts()).start:%m-%d %H:%M}" for window in windows] == starts
 
 
@@ -134,7 +135,7 @@ def test_the_result_does_not_depend_on_where_batches_end(stack, seed):
 
 
 def test_readers_see_a_rebuild_until_it_has_caught_up(stack):
-    store, view = open_store(stack), View(stack.redis, stack.settings.namespace)
+    store, view = open_store(stack), stack.view
     assert store.resume(0, published=2) == 0
     store.apply(0, 0, 1, [logged(0)])
     assert view.topics()[0].rebuilding
@@ -148,5 +149,5 @@ def test_counts_made_under_other_conditions_are_refused(stack):
         open_store(stack, timezone=ZoneInfo("UTC"))
     with pytest.raises(StoredStateError, match="partitions 1, which is now 2"):
         store.claim_layout("id", 2)
-    with pytest.raises(StoredStateError, match="mentions topic id"):
+    with pytest.raises(StoredStateError, match="mentions_topic_id"):
         store.claim_layout("another", 1)

@@ -115,3 +115,20 @@ def test_misuse_is_refused(analyzer, tmp_path):
         Analyzer.load(tmp_path)
     with pytest.raises(ModelError, match="no model folder"):
         Analyzer.load(tmp_path / "missing")
+
+
+def test_running_out_of_device_memory_splits_the_batch():
+    folder = ModelFolder()
+    runtime = TorchRuntime(folder, "cpu", torch.float32)
+    analyzer, refused = Analyzer(folder, runtime), []
+    whole = analyzer.analyze(TEXTS[:24], TOPICS[:1])
+
+    def hold_few_tokens(layer, inputs):
+        if inputs[0].shape[:2].numel() > 300:
+            refused.append(inputs[0].shape)
+            raise torch.OutOfMemoryError
+
+    runtime._network.post.layers[0].register_forward_pre_hook(hold_few_tokens)
+    split = analyzer.analyze(TEXTS[:24], TOPICS[:1])
+    assert refused
+    assert [a.stances[0].label for a in split] == [a.stances[0].label for a in whole]

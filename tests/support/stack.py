@@ -7,7 +7,7 @@ import sys
 import time
 from collections import Counter, defaultdict
 from contextlib import closing
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 from functools import cached_property
 
 import redis
@@ -21,6 +21,10 @@ from fengxiang.workers import clients
 
 FENGXIANG = sys.executable, "-m", "fengxiang"
 COUNTS = "favor", "against", "none", "reposts"
+
+
+class WentDownError(AssertionError):
+    pass
 
 
 def free_addresses():
@@ -43,7 +47,7 @@ def eventually(read, expected=True, timeout_s=90):
     deadline = time.monotonic() + timeout_s
     while (value := read()) != expected and time.monotonic() < deadline:
         time.sleep(0.1)
-    assert value == expected
+    assert value == expected, value
 
 
 def recount(events):
@@ -79,11 +83,12 @@ class Stack:
         self.settings = Settings(**settings)
         self.environment = {
             f"FENGXIANG_{name.upper()}": json.dumps(value)
-            if isinstance(value, dict)
+            if isinstance(value, dict | list)
             else str(value)
             for name, value in settings.items()
         }
         self.redis = redis.Redis.from_url(self.settings.redis, decode_responses=True)
+        self.view = View(self.settings)
         self.children = []
 
     def close(self):
@@ -172,12 +177,25 @@ class Stack:
         return self.values("enriched")
 
     def totals(self):
-        return {
-            t.topic: counted(vars(t)) for t in View(self.redis, self.settings.namespace).topics()
-        }
+        return {t.topic: counted(vars(t)) for t in self.view.topics()}
+
+    def redis_windows(self):
+        """Read from the keys as the docs describe them."""
+        keys = self.redis.keys(f"{{{self.settings.namespace}:*}}:*|*")
+        pipeline = self.redis.pipeline(transaction=False)
+        for key in keys:
+            pipeline.hmget(key, "favor", "against", "neither", "reposts")
+        windows = {}
+        for key, cells in zip(keys, pipeline.execute(), strict=True):
+            resolution, start, topic = key.partition("}:")[2].split("|", 2)
+            favor, against, neither, reposts = (json.loads(cell or "[0]")[0] for cell in cells)
+            window = topic, resolution, datetime.fromtimestamp(int(start), UTC)
+            counts = Counter(favor=favor, against=against, none=neither + reposts, reposts=reposts)
+            windows[window] = +counts
+        return windows
 
     def published(self):
-        """The last aggregate of each window. Fails if any total ever went down."""
+        """The last aggregate of each window. Raises WentDownError if any total ever did."""
         latest = {}
         for record in self.records("aggregates"):
             key = json.loads(record.key)
@@ -186,14 +204,20 @@ class Stack:
                 latest.pop(window, None)
             else:
                 counts = counted(json.loads(record.value))
-                assert counts >= latest.get(window, Counter()), f"{window} went down"
+                if not counts >= latest.get(window, Counter()):
+                    raise WentDownError(window)
                 latest[window] = counts
         return latest
 
     def wait_for_exact_counts(self, events):
         totals, windows = recount(events)
         eventually(self.totals, totals)
+        eventually(self.redis_windows, windows)
         eventually(self.published, windows)
+
+    def write_mentions(self, mentions, **options):
+        values = [mention.model_dump_json().encode() for mention in mentions]
+        self.produce(values, "mentions", **{"partition": 0} | options)
 
     def flush_redis(self):
         """As FLUSHALL would, but for this namespace alone."""

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from confluent_kafka import TopicPartition
 
-from fengxiang.aggregates.store import LoggedMention, Store
+from fengxiang.aggregates.batches import LoggedMention
+from fengxiang.aggregates.store import Store
 from fengxiang.workers import aggregator
 from fengxiang.workers.kafka_topics import ensure_topics
 from fengxiang.workers.member import Batch
@@ -22,8 +23,8 @@ def kafka_topics(stack):
 
 
 def write(stack, ids, at=TIME):
-    values = [mention(id, created_at=at).model_dump_json().encode() for id in ids]
-    stack.produce(values, "mentions", partition=0, timestamp_ms=int(at.timestamp() * 1000))
+    mentions = [mention(id, created_at=at) for id in ids]
+    stack.write_mentions(mentions, timestamp_ms=int(at.timestamp() * 1000))
 
 
 def wait_for_total(stack, total):
@@ -39,6 +40,14 @@ def test_a_flush_while_idle_is_rebuilt_without_publishing_again(stack):
     stack.flush_redis()
     wait_for_total(stack, 30)
     assert len(stack.records("aggregates")) == published
+
+
+def test_a_flush_before_the_first_post_hides_nothing(stack):
+    service = stack.start("aggregate")
+    service.ready(lambda: service.log.read_text().count("Partitions assigned") == 2)
+    stack.flush_redis()
+    write(stack, range(3))
+    wait_for_total(stack, 3)
 
 
 def test_a_stale_redis_catches_up_and_still_knows_its_duplicates(stack):

@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 from confluent_kafka import KafkaException
 
-from fengxiang.workers import clients
 from fengxiang.workers.kafka_topics import ensure_topics
-from fengxiang.workers.member import Member, Output
+from fengxiang.workers.member import Member
+from fengxiang.workers.transactions import Output
 from tests.support.stack import eventually
 
 
@@ -64,10 +64,8 @@ def test_a_refused_output_commits_nothing_and_rewinds(stack):
     eventually(lambda: stack.values("dead-letters"), [2])
 
 
-def test_a_member_that_lost_its_partitions_cannot_commit(stack, monkeypatch):
-    consumer = clients.Consumer
-    impatient = {"session.timeout.ms": 6000, "max.poll.interval.ms": 6000}
-    monkeypatch.setattr(clients, "Consumer", lambda config: consumer(config | impatient))
+def test_a_member_that_lost_its_partitions_cannot_commit(stack):
+    stack.settings.kafka_options = {"session.timeout.ms": 6000, "max.poll.interval.ms": 6000}
     output = [Output(stack.settings.kafka_topic("enriched"), None, b"1")]
     with join(stack, "slow") as slow:
         stale = next_batch(slow, 3)

@@ -6,6 +6,8 @@ import json
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
+from confluent_kafka.admin import NewTopic
+
 from fengxiang.cli.sample import TOPICS, sample_texts
 from fengxiang.workers.kafka_topics import ensure_topics
 from tests.support.stack import eventually
@@ -90,14 +92,14 @@ def test_outputs_too_large_for_kafka_do_not_stall_a_partition(stack):
 
 
 def test_a_crawlers_own_kafka_topic_with_times_from_the_record(stack):
-    # Any existing topic serves as the crawler's.
-    ensure_topics(stack.settings)
+    crawled = stack.settings.kafka_topic("crawled")
+    stack.admin.create_topics([NewTopic(crawled, 1, 1)])[crawled].result()
     written = datetime.now(UTC).replace(microsecond=0) - timedelta(days=2)
     value = {"id": "I000000jU", "content": "好骑", "publish_time": "5分钟前", "publish_tool": "无"}
     stack.produce(
-        [json.dumps(value).encode()], "alerts", timestamp_ms=int(written.timestamp()) * 1000
+        [json.dumps(value).encode()], "crawled", timestamp_ms=int(written.timestamp()) * 1000
     )
-    stack.start("worker", "--input", stack.settings.kafka_topic("alerts"))
+    stack.start("worker", "--input", crawled)
 
     [event] = stack.wait_for_events(1)
     assert (event["source"], event["id"]) == ("weibo", "4400000000001234")

@@ -1,12 +1,8 @@
 """The demo's posts: model-written, on invented topics, and never used in training."""
 
-import random
-import uuid
-from collections.abc import Iterator
 from pathlib import Path
 
 from fengxiang.ingest.topic_files import read_topics
-from fengxiang.schemas.post import Post
 from fengxiang.schemas.topic import Topic
 
 POSTS = Path(__file__).with_name("posts.txt")
@@ -19,11 +15,3 @@ def sample_topics() -> list[Topic]:
 
 def sample_texts() -> list[str]:
     return POSTS.read_text(encoding="utf-8").splitlines()
-
-
-def sample_stream() -> Iterator[Post]:
-    """Without end. Each round has new ids, so that it counts again."""
-    texts = sample_texts()
-    while True:
-        for text in random.sample(texts, len(texts)):
-            yield Post(id=uuid.uuid4().hex, source="sample", text=text)

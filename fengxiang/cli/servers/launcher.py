@@ -65,7 +65,7 @@ def local_servers(settings: Settings, folder: Path) -> Iterator[list[Child]]:
         ]
 
 
-def start_redis(folder: Path, cache: Path, port: int) -> Child:
+def start_redis(folder: Path, cache: Path, port: int, more_options: str = "") -> Child:
     """Blocks until it answers."""
     data = folder / "redis"
     data.mkdir(parents=True, exist_ok=True)
@@ -73,6 +73,7 @@ def start_redis(folder: Path, cache: Path, port: int) -> Child:
     command = [
         str(programs.redis_server(cache)),
         *options.split(),
+        *more_options.split(),
         "--save",
         "",
         "--dir",
@@ -83,21 +84,27 @@ def start_redis(folder: Path, cache: Path, port: int) -> Child:
         try:
             with redis.Redis.from_url(f"redis://{LOOPBACK}:{port}") as client:
                 return bool(client.ping())
+        except redis.AuthenticationError:
+            return True
         except redis.ConnectionError:
             return False
 
     return Child("Redis", command, folder / "redis.log").ready(answers)
 
 
-def start_kafka(folder: Path, cache: Path, port: int) -> Child:
+def start_kafka(folder: Path, cache: Path, port: int, more_properties: str = "") -> Child:
     """Blocks until it listens."""
     data = folder.absolute() / "kafka"
     data.mkdir(parents=True, exist_ok=True)
     properties = data / "server.properties"
     properties.write_text(
-        _KAFKA_PROPERTIES.format(host=LOOPBACK, port=port, controller_port=free_port()), "utf-8"
+        (_KAFKA_PROPERTIES + more_properties).format(
+            host=LOOPBACK, port=port, controller_port=free_port()
+        ),
+        "utf-8",
     )
-    java = programs.java(cache), "-cp", programs.kafka_jars(cache) / "*"
+    quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
+    java = programs.java(cache), quiet, "-cp", programs.kafka_jars(cache) / "*"
     if not (data / "log/meta.properties").exists():
         # A leading letter, since an id that starts with a dash would be read as an option.
         cluster_id = base64.urlsafe_b64encode(b"f" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
@@ -106,7 +113,7 @@ def start_kafka(folder: Path, cache: Path, port: int) -> Child:
         if result.returncode:
             cause = (result.stderr + result.stdout).strip().partition("\n")[0]
             raise ServerError(f"Could not prepare Kafka's data in {data}: {cause}")
-    options = "-Xmx512m", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
+    options = "-Xmx512m", "-XX:+UseSerialGC"
     broker = Child(
         "Kafka", [*java, *options, "kafka.Kafka", properties], folder / "kafka.log", cwd=data
     )

@@ -1,59 +1,66 @@
-"""The HTTP API. It reads Redis alone."""
+"""The HTTP API and the page, put together. Counts need only Redis; posts and topics need Kafka."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from importlib.metadata import version
-from pathlib import Path
 
-from fastapi import FastAPI, Request, Response
-from fastapi.middleware.trustedhost import TrustedHostMiddleware
-from fastapi.responses import JSONResponse
+from confluent_kafka import KafkaException
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.gzip import GZipMiddleware
+from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel
-from redis import RedisError
 
 from fengxiang.aggregates import keys
 from fengxiang.aggregates.view import View
-from fengxiang.schemas.aggregate import TopicTotals
+from fengxiang.dashboard.assets import PLOTLY, STATIC
+from fengxiang.dashboard.figures_api import figure_routes
+from fengxiang.dashboard.guards import guard
+from fengxiang.dashboard.labels_api import label_routes
+from fengxiang.dashboard.live_api import live_routes
+from fengxiang.dashboard.topics_api import topic_routes
+from fengxiang.schemas.errors import (
+    FengxiangError,
+    ModelError,
+    ServerError,
+    UnknownTopicError,
+    summarize,
+)
 from fengxiang.schemas.settings import Settings
 
-_LOOPBACK_NAMES = ["127.0.0.1", "localhost", "[::1]"]
-
-
-class Health(BaseModel):
-    status: str = "ok"
-    rebuilding: bool
+_ANSWERS: dict[type[Exception], tuple[int, Callable[[Exception], str]]] = {
+    FengxiangError: (422, str),
+    UnknownTopicError: (404, str),
+    ModelError: (503, str),
+    ServerError: (503, str),
+    KafkaException: (503, lambda _: "Kafka cannot be reached."),
+    **dict.fromkeys(keys.FAILURES, (503, lambda _: "Redis cannot be reached.")),
+}
 
 
 def create_app(settings: Settings) -> FastAPI:
-    view = View(keys.connect(settings), settings.namespace)
+    view = View(settings)
     # FastAPI's own documentation pages load scripts from a CDN.
     app = FastAPI(title="Fengxiang", version=version("fengxiang"), docs_url=None, redoc_url=None)
-    if settings.host in _LOOPBACK_NAMES:
-        # Or another site could read the counts by pointing its own name at this machine.
-        app.add_middleware(TrustedHostMiddleware, allowed_hosts=_LOOPBACK_NAMES)
+    app.add_middleware(GZipMiddleware, compresslevel=1)
+    guard(app, settings)
 
-    @app.middleware("http")
-    async def own_content_only(
-        request: Request, call_next: Callable[[Request], Awaitable[Response]]
-    ) -> Response:
-        response = await call_next(request)
-        response.headers["Content-Security-Policy"] = "default-src 'self'"
-        response.headers["X-Content-Type-Options"] = "nosniff"
-        return response
+    def failed(request: Request, error: Exception) -> JSONResponse:
+        if isinstance(error, RequestValidationError):
+            return JSONResponse({"detail": summarize(error)}, 422)
+        status, words = next(_ANSWERS[kind] for kind in type(error).mro() if kind in _ANSWERS)
+        return JSONResponse({"detail": words(error)}, status)
 
-    @app.exception_handler(RedisError)
-    def redis_failed(request: Request, error: RedisError) -> JSONResponse:
-        return JSONResponse({"detail": "Redis cannot be reached."}, status_code=503)
+    for kind in (*_ANSWERS, RequestValidationError):
+        app.add_exception_handler(kind, failed)
 
-    @app.get("/api/topics")
-    def topics() -> list[TopicTotals]:
-        """Every counted topic, watched or not, with its counts for all time."""
-        return view.topics()
+    app.include_router(figure_routes(settings, view))
+    app.include_router(topic_routes(settings))
+    app.include_router(label_routes(settings))
+    app.include_router(live_routes(settings, view))
 
-    @app.get("/healthz")
-    def health() -> Health:
-        """200 while Redis answers, 503 otherwise."""
-        return Health(rebuilding=any(state.rebuilding for state in view.states()))
+    @app.get("/plotly.js", include_in_schema=False)
+    def plotly() -> FileResponse:
+        return FileResponse(PLOTLY)
 
-    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    app.mount("/", StaticFiles(directory=STATIC, html=True))
     return app

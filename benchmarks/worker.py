@@ -1,84 +1,74 @@
-"""The worker against the plain build: `python -m benchmarks.worker FILE`."""
+"""The worker through Kafka, with one topic a post."""
 
-import sys
-import tempfile
-from contextlib import closing
-from pathlib import Path
-from time import perf_counter
+import time
+from statistics import fmean, quantiles
 
-import typer
-
-from benchmarks.plain_build import plain_build_rate
+from benchmarks import model
+from benchmarks.corpora import TOPICS, Corpora, as_posts
+from benchmarks.rig import Progress, Rig, open_rig, rate
 from fengxiang import Analyzer
-from fengxiang.cli.servers.launcher import local_servers
-from fengxiang.cli.servers.process import LOOPBACK, Child, free_port
-from fengxiang.ingest.cleaning import clean
-from fengxiang.ingest.files import read_posts
-from fengxiang.ingest.posts import PostParser
-from fengxiang.models.onnx_runtime import usable_cores
-from fengxiang.schemas.post import Post
-from fengxiang.schemas.settings import Settings
-from fengxiang.schemas.topic import Topic
-from fengxiang.workers import clients, kafka_topics
+from fengxiang.aggregates.view import View
 from fengxiang.workers.sender import Sender
 
-
-def main(file: Path, posts: int = 1000, rounds: int = 10, topic: str = "这件事") -> None:
-    """Time all three on FILE's first posts, one topic each; the worker takes them ROUNDS times."""
-    rows = [row for row in read_posts(file, PostParser()) if isinstance(row, Post)][:posts]
-    sample = [Post(id=row.id, text=row.text, topic=row.topic or topic) for row in rows]
-    cores = usable_cores()
-    characters = sum(len(post.text) for post in sample) / len(sample)
-    print(f"{len(sample):,} posts of {characters:.0f} characters on average, {cores} cores")
-    rates = {
-        "Worker through Kafka": worker_rate(sample * rounds),
-        "Analyzer": analyzer_rate(sample * rounds),
-        "Plain build": plain_build_rate(sample, cores),
-    }
-    for name, rate in rates.items():
-        print(f"{name:<22}{rate:>9.1f} posts/s{rate / rates['Plain build']:>8.1f}x")
+_PROBE_EVERY = 5
+_LATENCY_SECONDS = 20
 
 
-def analyzer_rate(posts: list[Post]) -> float:
-    analyzer = Analyzer.load(device="cpu")
-    started = perf_counter()
-    for i in range(0, len(posts), 1000):
-        analyzer.analyze_cleaned(
-            [(clean(p.text), [Topic(name=n) for n in p.known_topics]) for p in posts[i : i + 1000]]
-        )
-    return len(posts) / (perf_counter() - started)
+def drained(rig: Rig, texts: list[str]) -> list[Progress]:
+    rig.send(as_posts(texts))
+    with rig.start("fengxiang", "worker") as worker:
+        return rig.drain(worker, rig.settings.group("workers"), len(texts))
 
 
-def worker_rate(posts: list[Post]) -> float:
-    """From the first post sent to a running worker, to the last event read back committed.
+def against_the_plain_build(corpora: Corpora) -> None:
+    from benchmarks.plain_build import PlainBuild
 
-    The broker, the sender and the reader share the worker's cores.
-    """
-    kafka, redis = f"{LOOPBACK}:{free_port()}", f"redis://{LOOPBACK}:{free_port()}"
-    settings = Settings(kafka=kafka, redis=redis)
-    with tempfile.TemporaryDirectory() as folder, local_servers(settings, Path(folder)):
-        kafka_topics.ensure_topics(settings)
-        command = sys.executable, "-m", "fengxiang", "worker", "--device", "cpu", "--kafka", kafka
-        with (
-            closing(Child("The worker", command, Path(folder, "worker.log"))) as worker,
-            closing(clients.consumer(settings, "benchmark")) as events,
-        ):
-            events.subscribe([settings.kafka_topic("enriched")])
+    texts = corpora.texts("ordinary posts", 10_000)
+    with open_rig() as rig:
+        ours = rate(drained(rig, texts))
+    alone = model.rate(Analyzer.load(device="cpu", cached_texts=0), texts, TOPICS[:1])
+    plain = PlainBuild("fp32").rate(model.spread(texts, 256), TOPICS[:1])
+    print(f"Worker {ours:.0f}/s: {ours / plain:.0f}x the plain build ({plain:.1f}/s), ", end="")
+    print(f"{ours / alone:.0%} of Analyzer ({alone:.0f}/s)")
 
-            def seconds_for(batch: list[Post]) -> float:
-                started = perf_counter()
-                with Sender(settings) as sender:
-                    for post in batch:
+
+def memory(corpora: Corpora) -> None:
+    texts = corpora.mixed
+    with open_rig() as rig:
+        steps = drained(rig, texts)
+        print(f"{len(texts):,} different posts of {fmean(map(len, texts)):.0f} chars")
+        for count in (len(texts) // 10, len(texts) // 2, len(texts)):
+            so_far = [step for step in steps if step.records <= count]
+            peak = max(step.megabytes for step in so_far)
+            print(f"After {count:,}: {rate(so_far):.0f}/s, peak {peak} MB")
+        for stream in ("posts", "enriched", "mentions"):
+            logs = rig.folder.glob(f"kafka/log/{rig.settings.namespace}.{stream}-*/*.log")
+            print(f"Kafka, {stream}: {sum(f.stat().st_size for f in logs) // len(texts)} B a post")
+
+
+def latency(corpora: Corpora) -> None:
+    """Some posts have a topic of their own, which shows when they reach Redis."""
+    with open_rig() as first:
+        pace = rate(drained(first, corpora.texts("ordinary posts", 3000))) / 2
+        rig = first.fresh()
+        view, posts = View(rig.settings), as_posts(corpora.texts("ordinary posts", 10_000))
+        with rig.start("fengxiang", "worker"), rig.start("fengxiang", "aggregate") as aggregator:
+            rig.send(posts[-50:])
+            aggregator.ready(lambda: len(view.counted_topics()) == len(TOPICS))
+            waiting: dict[str, float] = {}
+            seconds: list[float] = []
+            sent, total, started = 0, int(pace * _LATENCY_SECONDS), time.perf_counter()
+            with Sender(rig.settings) as sender:
+                while sent < total or waiting:
+                    while sent < min(total, pace * (time.perf_counter() - started)):
+                        post = posts[sent % len(posts)]
+                        if sent % _PROBE_EVERY == 0:
+                            post.topic = f"话题{sent}"
+                            waiting[post.topic] = time.perf_counter()
                         sender.send_post(post)
-                left = len(batch)
-                while left:
-                    worker.check_running()
-                    left -= sum(not clients.is_end(m) for m in events.consume(left, 0.1))
-                return perf_counter() - started
-
-            seconds_for(posts[:200])
-            return len(posts) / seconds_for(posts)
-
-
-if __name__ == "__main__":
-    typer.run(main)
+                        sent += 1
+                    for topic in view.counted_topics(list(waiting)):
+                        seconds.append(time.perf_counter() - waiting.pop(topic.name))
+                    time.sleep(0.02)
+    cuts = quantiles(seconds, n=100)
+    print(f"At {pace:.0f}/s, sent to Redis: median {cuts[49]:.3f} s, p99 {cuts[98]:.3f} s")

@@ -70,4 +70,4 @@ def stack(servers, tmp_path):
 
 @pytest.fixture(scope="session")
 def analyzer():
-    return Analyzer.load(device="cpu")
+    return Analyzer.load(device="cpu", cached_texts=0)

@@ -19,7 +19,7 @@ def analyzed(
     """In batches. The topics and the model are loaded at once, so that they fail early."""
     now = datetime.now(UTC).replace(microsecond=0)
     watched = TopicMatcher(read_topics(topics_file) if topics_file else [])
-    analyzer = Analyzer.load(settings.model, settings.device, settings.threads)
+    analyzer = Analyzer.from_settings(settings)
     tasks = (plan(post, now, watched, settings.max_topics_per_post) for post in posts)
     budget = settings.batch_tokens or analyzer.runtime.batch_tokens
     return ((batch, enrich(analyzer, batch)) for batch in in_batches(tasks, budget))

@@ -28,7 +28,7 @@ def backfill(
         kafka=kafka,
         namespace=namespace,
     )
-    analyzer = Analyzer.load(settings.model, settings.device, settings.threads)
+    analyzer = Analyzer.from_settings(settings)
     with clients.explained(settings):
         kafka_topics.ensure_topics(settings)
         kafka_topics.check_inputs_exist(settings)

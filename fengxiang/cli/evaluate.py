@@ -1,14 +1,20 @@
 import json
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from fengxiang.cli import options
+from fengxiang.cli.summary import printable
+from fengxiang.schemas.errors import FengxiangError
 
 
 def evaluate(
-    files: Annotated[list[Path], typer.Argument(help="JSON Lines of labelled posts.")],
+    files: options.LabelledFiles,
+    topic: options.LabelTopic = None,
+    only: Annotated[
+        str | None, typer.Option(metavar="FIELD=VALUE", help="Score only such rows.")
+    ] = None,
+    mistakes: Annotated[int, typer.Option(min=0, help="List this many of the worst.")] = 0,
     as_json: options.Json = False,
     model: options.Model = None,
     device: options.DeviceChoice = None,
@@ -16,17 +22,31 @@ def evaluate(
 ) -> None:
     """Score a model on labelled posts."""
     from fengxiang.models.analyzer import Analyzer
-    from fengxiang.training.evaluation import score
-    from fengxiang.training.examples import read_rows
+    from fengxiang.training.evaluation import answered, figures_of, worst_mistakes
+    from fengxiang.training.labelled import read_labelled
 
     settings = options.load_settings(model=model, device=device, threads=threads)
-    labelled = {str(file): read_rows(file) for file in files}
-    analyzer = Analyzer.load(settings.model, settings.device, settings.threads)
-    scores = {name: score(analyzer, rows) for name, rows in labelled.items()}
+    labelled = {str(file): read_labelled(file, topic) for file in files}
+    if only:
+        field, _, value = only.partition("=")
+        for name, rows in labelled.items():
+            rows[:] = [
+                row for row in rows if str(row.extra(field) or vars(row).get(field)) == value
+            ]
+            if not rows:
+                raise FengxiangError(f"No row of {name} has {only}.")
+    analyzer = Analyzer.from_settings(settings)
+    results: dict[str, dict[str, Any]] = {}
+    for name, rows in labelled.items():
+        scored = answered(analyzer, rows)
+        figures, worst = figures_of(scored), worst_mistakes(scored)[:mistakes]
+        listed = {"mistakes": [mistake._asdict() for mistake in worst]} if mistakes else {}
+        results[name] = {"rows": len(rows), **figures, **listed}
+        if not as_json:
+            print(f"{name} ({len(rows):,} rows)")
+            for figure, number in figures.items():
+                print(f"  {figure:<30}{number:.3f}")
+            for m in worst:
+                print(printable(f"  {m.about}: {m.said} ({m.score:.2f}), not {m.true}: {m.text}"))
     if as_json:
-        print(json.dumps(scores, ensure_ascii=False, indent=2))
-        return
-    for name, figures in scores.items():
-        print(f"{name} ({len(labelled[name]):,} rows)")
-        for figure, value in figures.items():
-            print(f"  {figure:<30}{value:.3f}")
+        print(json.dumps(results, ensure_ascii=False, indent=2))

@@ -19,11 +19,13 @@ from fengxiang.cli import (
     evaluate,
     export,
     local,
+    pick,
     report,
     send,
     serve,
     status,
     topics,
+    train,
     worker,
 )
 from fengxiang.schemas.errors import FengxiangError
@@ -46,6 +48,8 @@ for command in (
     report.report,
     export.export,
     backfill.backfill,
+    pick.pick,
+    train.train,
     evaluate.evaluate,
 ):
     app.command()(command)

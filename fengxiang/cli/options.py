@@ -31,6 +31,12 @@ Out = Annotated[
 ]
 Start = Annotated[str | None, typer.Option(help="From this time, e.g. 2027-01-02 or 3天前.")]
 End = Annotated[str | None, typer.Option(help="Up to, and without, this time.")]
+LabelledFiles = Annotated[
+    list[Path], typer.Argument(help="Labelled posts: a sheet, JSON Lines or a doccano export.")
+]
+LabelTopic = Annotated[
+    str | None, typer.Option("--topic", help="The topic of stances whose rows name none.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 TopicNames = Annotated[
     list[str] | None, typer.Option("--topic", help="Score every post for this topic. Repeatable.")

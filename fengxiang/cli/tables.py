@@ -12,6 +12,7 @@ from fengxiang.ingest.times import BEIJING
 from fengxiang.schemas.event import Aspect, EnrichedEvent, Sentiment
 from fengxiang.schemas.labels import POLARITIES
 from fengxiang.schemas.mention import Mention
+from fengxiang.training.picking import PickedPost
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -60,4 +61,7 @@ _COLUMNS = (
     *(*_OPINION_COLUMNS, "flags", "model"),
 )
 EVENTS = Table(_COLUMNS, _event_rows)
+PICKED: Table[PickedPost] = Table(
+    tuple(PickedPost.model_fields), lambda p: iter([[*vars(p).values()]])
+)
 MENTIONS = Table((*_COLUMNS, "url"), _mention_rows)

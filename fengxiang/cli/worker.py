@@ -27,4 +27,4 @@ def worker(
         namespace=namespace,
     )
     stop = stop_event()
-    run_worker(settings, Analyzer.load(settings.model, settings.device, settings.threads), stop)
+    run_worker(settings, Analyzer.from_settings(settings), stop)

@@ -6,9 +6,11 @@ import io
 import json
 import re
 import sys
+import time
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from itertools import chain, islice
 from pathlib import Path
@@ -35,18 +37,35 @@ _GIVE_UP_AFTER = 100
 
 def read_posts(path: Path, parser: PostParser) -> Iterator[Post | BadRow]:
     """Each row as a post, or as the reason why it is none. Raises BadFileError."""
+    with _explained(path):
+        # A time such as 5分钟前 counts from when the crawler wrote it.
+        seen_at = time.time() if path == STDIN else path.stat().st_mtime
+        # weibo-search keeps its keyword only in the path: <keyword>/<keyword>.csv.
+        stem = _unzipped(path).stem
+        keyword = stem if stem == path.absolute().parent.name else None
+        rows = _file_rows(path, parser)
+        yield from to_posts(rows, parser, datetime.fromtimestamp(seen_at, UTC), keyword)
+
+
+def read_rows(path: Path, parser: PostParser) -> Iterator[Row | BadRow]:
+    """Each row with all its fields. Raises BadFileError."""
+    with _explained(path):
+        yield from _file_rows(path, parser)
+
+
+def _file_rows(path: Path, parser: PostParser) -> Iterator[Row | BadRow]:
+    with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb", buffering=0) as file:
+        yield from _rows(file, _unzipped(path).suffix.lower(), parser)
+
+
+def _unzipped(path: Path) -> Path:
+    return Path(path.name.removesuffix(".gz"))
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
     try:
-        if path == STDIN:
-            yield from to_posts(_rows(sys.stdin.buffer, "", parser), parser, datetime.now(UTC))
-            return
-        with path.open("rb", buffering=0) as file:
-            # A time such as 5分钟前 counts from when the crawler wrote it.
-            written_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-            name = Path(path.name.removesuffix(".gz"))
-            # weibo-search keeps its keyword only in the path: <keyword>/<keyword>.csv.
-            keyword = name.stem if name.stem == path.absolute().parent.name else None
-            rows = _rows(file, name.suffix.lower(), parser)
-            yield from to_posts(rows, parser, written_at, keyword)
+        yield
     except (
         BadFileError,
         OSError,

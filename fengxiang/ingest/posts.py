@@ -57,9 +57,7 @@ class PostParser:
         ids_are_rounded: bool = False,
     ) -> Post:
         """`make_id` serves where the row has no sound id. Raises BadPostError."""
-        if not isinstance(row, dict):
-            raise BadPostError('not a JSON object such as {"text": "..."}')
-        fields = {column_name(key): value for key, value in row.items()}
+        fields = _fields(row)
         shape = self._shape(fields)
         text = _text(fields, shape)
         post_id = _sound_id(fields, shape, ids_are_rounded) or make_id(fields)
@@ -81,10 +79,15 @@ class PostParser:
         except ValidationError as error:
             raise BadPostError(summarize(error)) from error
 
+    def text(self, row: object) -> str:
+        """Raises BadPostError."""
+        fields = _fields(row)
+        return _text(fields, self._shape(fields))
+
     def has_text(self, row: object) -> bool:
         if not isinstance(row, dict):
             return False
-        fields = {column_name(key): value for key, value in row.items()}
+        fields = _fields(row)
         return any(_has(fields, name) for name in self._shape(fields).text)
 
     def _shape(self, fields: Fields) -> Shape:
@@ -95,6 +98,12 @@ class PostParser:
             else:
                 return shape
         raise AssertionError("the plain shape has no marks, so it fits any row")
+
+
+def _fields(row: object) -> Fields:
+    if not isinstance(row, dict):
+        raise BadPostError('not a JSON object such as {"text": "..."}')
+    return {column_name(key): value for key, value in row.items()}
 
 
 def _text(fields: Fields, shape: Shape) -> str:

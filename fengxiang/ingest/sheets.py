@@ -16,6 +16,11 @@ def write_rows(file: TextIO, rows: Iterable[Iterable[Cell]]) -> None:
     csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_as_text, row) for row in rows)
 
 
+def as_typed(cell: str) -> str:
+    """Without the mark that `write_rows` puts before what looks like a formula."""
+    return cell[1:] if _as_text(cell[1:]) == cell else cell
+
+
 def _as_text(cell: Cell) -> Cell:
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
     return f"'{cell}" if is_formula else cell

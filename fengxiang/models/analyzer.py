@@ -1,47 +1,55 @@
 """Text in, opinions out. The command line, the worker and evaluation all come through here."""
 
-import math
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
 from fengxiang.ingest.cleaning import Cleaned, clean, fold
-from fengxiang.models.decoding import best_spans, softmax, word_starts
 from fengxiang.models.folder import ModelFolder
 from fengxiang.models.runtime import Job, Logits, Runtime, open_runtime
-from fengxiang.models.tokenizing import Floats, TextEncoder
-from fengxiang.models.windows import join_characters, join_opinions, window_starts
-from fengxiang.schemas.errors import BadPostError, ModelError
+from fengxiang.models.tokenizing import TextEncoder
+from fengxiang.models.verdicts import Choice, Question, RecentVerdicts, Verdict, decide
+from fengxiang.models.windows import window_starts
+from fengxiang.schemas.errors import BadPostError
 from fengxiang.schemas.event import Analysis, Aspect, Flag, Sentiment, Stance
 from fengxiang.schemas.labels import POLARITIES, STANCES
 from fengxiang.schemas.post import MAX_TEXT_CHARS
-from fengxiang.schemas.settings import Device
+from fengxiang.schemas.settings import CACHED_TEXTS, Device, Settings
 from fengxiang.schemas.topic import Topic
 
 Request = tuple[Cleaned, Sequence[Topic]]
 
 _TEXTS_AT_ONCE = 4096
+_NO_SIDE = Choice(STANCES.index("none"), 1.0)
 
 
 class Analyzer:
     """Safe to share between threads."""
 
-    def __init__(self, folder: ModelFolder, runtime: Runtime) -> None:
+    def __init__(self, folder: ModelFolder, runtime: Runtime, cached_texts: int = 0) -> None:
         self.model = folder.identity()
         self.runtime = runtime
         self._config = folder.config
+        self._lessons = folder.lessons()
         self._encoder = TextEncoder(folder.tokenizer())
+        self._recent = RecentVerdicts(cached_texts) if cached_texts else None
 
     @classmethod
     def load(
-        cls, model: str | Path | None = None, device: Device = "auto", threads: int | None = None
+        cls,
+        model: str | Path | None = None,
+        device: Device = "auto",
+        threads: int | None = None,
+        cached_texts: int = CACHED_TEXTS,
     ) -> Self:
         """`model` is a folder or a hub name; the default ships in the package."""
         folder = ModelFolder(model)
-        return cls(folder, open_runtime(folder, device, threads))
+        return cls(folder, open_runtime(folder, device, threads), cached_texts)
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        return cls.load(settings.model, settings.device, settings.threads, settings.cached_texts)
 
     def analyze(self, texts: Iterable[str], topics: Iterable[str | Topic] = ()) -> list[Analysis]:
         """One analysis for each text, in order, with a stance toward every topic.
@@ -61,40 +69,53 @@ class Analyzer:
 
     def analyze_cleaned(self, requests: Sequence[Request]) -> list[Analysis]:
         """As `analyze`, for posts that are cleaned already and have topics of their own."""
-        jobs = self._prepare(requests)
-        logits = iter(self.runtime.run([job for windows in jobs for job in windows]))
+        asked = [Question(post.own.text, tuple(t.target for t in ts)) for post, ts in requests]
+        worded = [question for question in asked if question.text]
+        if self._recent:
+            verdicts = self._recent.known(worded)
+            verdicts |= self._decide([q for q in dict.fromkeys(worded) if q not in verdicts])
+            self._recent.keep(verdicts)
+        else:
+            verdicts = self._decide(worded)
         return [
-            self._decode(*request, list(islice(logits, len(windows))))
-            for request, windows in zip(requests, jobs, strict=True)
+            self._analysis(*request, verdicts.get(question))
+            for request, question in zip(requests, asked, strict=True)
         ]
 
-    def _prepare(self, requests: Sequence[Request]) -> list[list[Job]]:
-        targets = list({topic.target for _, topics in requests for topic in topics})
+    def logits(self, questions: Sequence[Question]) -> list[list[Logits]]:
+        """The network's own answer, for each window of each text. It is never cached."""
+        targets = list({target for question in questions for target in question.targets})
         encoded = self._encoder.encode([fold(t)[: self._config.topic_chars] for t in targets])
         tokens = {t: tuple(e.token_ids.tolist()) for t, e in zip(targets, encoded, strict=True)}
 
         size = self._config.window_chars
-        texts = [post.own.text for post, _ in requests]
-        cut = [[text[i : i + size] for i in window_starts(len(text), size)] for text in texts]
+        cut = [[q.text[i : i + size] for i in window_starts(len(q.text), size)] for q in questions]
         windows = iter(self._encoder.encode([piece for pieces in cut for piece in pieces]))
-        return [
-            [Job(next(windows), [tokens[topic.target] for topic in topics]) for _ in pieces]
-            for pieces, (_, topics) in zip(cut, requests, strict=True)
+        jobs = [
+            Job(next(windows), [tokens[target] for target in question.targets])
+            for pieces, question in zip(cut, questions, strict=True)
+            for _ in pieces
         ]
+        results = iter(self.runtime.run(jobs))
+        return [list(islice(results, len(pieces))) for pieces in cut]
 
-    def _decode(self, post: Cleaned, topics: Sequence[Topic], windows: list[Logits]) -> Analysis:
+    def _decide(self, questions: Sequence[Question]) -> dict[Question, Verdict]:
+        return {
+            question: decide(question, windows, self._config.transitions, self._lessons)
+            for question, windows in zip(questions, self.logits(questions), strict=True)
+        }
+
+    def _analysis(
+        self, post: Cleaned, topics: Sequence[Topic], verdict: Verdict | None
+    ) -> Analysis:
         flags: list[Flag] = ["truncated"] if post.is_truncated else []
-        if windows:
-            opinions = softmax(np.array([[w.sentiment, *w.stances] for w in windows]))
-            (polarity, score), *sides = (_best(join_opinions(o)) for o in opinions.swapaxes(0, 1))
-            sentiment = Sentiment(label=POLARITIES[polarity], score=score)
-        else:
+        if verdict is None:
             flags.append("bare_repost" if post.is_repost else "no_text")
-            sentiment, sides = None, [(STANCES.index("none"), 1.0)] * len(topics)
+        sides = verdict.stances if verdict else [_NO_SIDE] * len(topics)
         return Analysis(
             text=post.original,
-            sentiment=sentiment,
-            aspects=self._aspects(post, windows) if windows else [],
+            sentiment=_sentiment(verdict.sentiment) if verdict else None,
+            aspects=_aspects(post, verdict) if verdict else [],
             stances=[
                 Stance(topic=topic.name, label=STANCES[side], score=score)
                 for topic, (side, score) in zip(topics, sides, strict=True)
@@ -103,30 +124,19 @@ class Analyzer:
             model=self.model,
         )
 
-    def _aspects(self, post: Cleaned, windows: list[Logits]) -> list[Aspect]:
-        text = post.own.text
-        tags = join_characters([window.tags for window in windows])
-        polarities = join_characters([window.polarity for window in windows])
-        aspects = []
-        for start, end in best_spans(tags, word_starts(text), self._config.transitions):
-            span = post.own.slice(start, end).strip()
-            if any(map(str.isalnum, span.text)):
-                polarity, score = _best(softmax(polarities[start:end].mean(axis=0)))
-                start, end = span.original_span(0, len(span.text))
-                aspects.append(
-                    Aspect(
-                        text=post.original[start:end],
-                        start=start,
-                        end=end,
-                        polarity=POLARITIES[polarity],
-                        score=score,
-                    )
-                )
-        return aspects
+
+def _sentiment(choice: Choice) -> Sentiment:
+    return Sentiment(label=POLARITIES[choice.label], score=choice.score)
 
 
-def _best(probabilities: Floats) -> tuple[int, float]:
-    label = int(probabilities.argmax())
-    if math.isnan(score := float(probabilities[label])):
-        raise ModelError("The model's output is not a number.")
-    return label, round(score, 4)
+def _aspects(post: Cleaned, verdict: Verdict) -> list[Aspect]:
+    aspects = []
+    for first, last, (polarity, score) in verdict.spans:
+        span = post.own.slice(first, last).strip()
+        if any(map(str.isalnum, span.text)):
+            start, end = span.original_span(0, len(span.text))
+            text = post.original[start:end]
+            aspects.append(
+                Aspect(text=text, start=start, end=end, polarity=POLARITIES[polarity], score=score)
+            )
+    return aspects

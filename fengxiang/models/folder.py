@@ -9,12 +9,14 @@ from pydantic import ValidationError
 from tokenizers import Tokenizer
 
 from fengxiang.models.config import ModelConfig
+from fengxiang.models.lessons import LESSONS, Lesson
 from fengxiang.schemas.errors import ModelError, summarize
 
 BUNDLED = Path(__file__).with_name("bundled")
 CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.json", "weights.safetensors"
 POST_GRAPH, STANCE_GRAPH = "post.onnx", "stance.onnx"
 FILES = CONFIG, TOKENIZER, WEIGHTS, POST_GRAPH, STANCE_GRAPH
+LESSONS_FILE = "lessons.json"
 
 
 class ModelFolder:
@@ -31,12 +33,28 @@ class ModelFolder:
     def tokenizer(self) -> Tokenizer:
         return Tokenizer.from_file(str(self.path / TOKENIZER))
 
+    def files(self) -> list[Path]:
+        return [file for name in (*FILES, LESSONS_FILE) if (file := self.path / name).is_file()]
+
+    def lessons(self) -> dict[str, Lesson]:
+        """By the topic's folded statement."""
+        file = self.path / LESSONS_FILE
+        try:
+            return LESSONS.validate_json(file.read_bytes()) if file.is_file() else {}
+        except ValidationError as error:
+            raise ModelError(f"{file} is not valid: {summarize(error)[:200]}") from error
+
     def identity(self) -> str:
         """The name and a hash of the content."""
         digest = hashlib.sha256()
-        for name in FILES:
-            digest.update((self.path / name).read_bytes())
+        for file in self.files():
+            with file.open("rb") as content:
+                digest.update(hashlib.file_digest(content, "sha256").digest())
         return f"{self.config.name}@{digest.hexdigest()[:12]}"
+
+
+def save_config(config: ModelConfig, folder: Path) -> None:
+    (folder / CONFIG).write_text(config.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
 def _locate(model: str | Path | None) -> Path:
@@ -51,6 +69,8 @@ def _locate(model: str | Path | None) -> Path:
 
     target = platformdirs.user_cache_path("fengxiang") / "models" / model
     try:
-        return Path(snapshot_download(str(model), local_dir=target, allow_patterns=list(FILES)))
+        return Path(
+            snapshot_download(str(model), local_dir=target, allow_patterns=[*FILES, LESSONS_FILE])
+        )
     except (OSError, errors.HFValidationError) as error:
         raise ModelError(f"{model} is no folder, and the model hub did not give it.") from error

@@ -30,6 +30,8 @@ Device = Literal["auto", "cpu", "cuda"]
 PostField = Literal["id", "source", "created_at", "text", "topic", "quoted_text"]
 Stream = Literal["posts", "enriched", "mentions", "aggregates", "alerts", "dead-letters", "topics"]
 
+CACHED_TEXTS = 10_000
+
 _RESERVED_KAFKA_OPTIONS = frozenset(
     {
         *("acks", "request.required.acks", "enable.idempotence", "transactional.id"),
@@ -70,6 +72,7 @@ class Settings(BaseSettings):
     model: str | None = None
     device: Device = "auto"
     threads: PositiveInt | None = None
+    cached_texts: NonNegativeInt = CACHED_TEXTS
     batch_tokens: PositiveInt | None = None
     batch_wait_ms: NonNegativeInt = 50
     max_topics_per_post: PositiveInt = 10

@@ -6,12 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from fengxiang.schemas.labels import STANCE_OF
-from fengxiang.training.examples import Example, LabelledRow, read_rows, to_example
+from fengxiang.training.examples import Example, to_example
+from fengxiang.training.labelled import LabelledRow, read_labelled
 from fengxiang.training.written import invented_name, written_examples
 
 _FINISHING_SHARE = 0.3
 _WRITTEN_ROWS = 12_000
 _JOINED_ROWS = 500
+_DEV_ROWS = 400
 
 Prepare = Callable[[list[LabelledRow], random.Random], list[Example]]
 
@@ -116,7 +118,7 @@ def public_examples(data: Path, scale: float, seed: int) -> list[Example]:
     rng = random.Random(seed)
     examples: list[Example] = []
     for name, (passes, prepare) in MIX.items():
-        rows = read_rows(data / name / "train.jsonl.gz")
+        rows = read_labelled(data / name / "train.jsonl.gz")
         remaining = passes * scale
         while remaining > 0:
             prepared = [example for example in prepare(rows, rng) if example.text]
@@ -136,6 +138,18 @@ def finishing_examples(data: Path, scale: float, seed: int) -> list[Example]:
     joined = round(_JOINED_ROWS * scale)
     examples += [_joined(rng.sample(tagged, rng.randint(2, 9))) for _ in range(joined)]
     rng.shuffle(examples)
+    return examples
+
+
+def dev_examples(data: Path, seed: int) -> list[Example]:
+    """As many from each set, and of the open topics only the noun phrases."""
+    rng, examples = random.Random(seed), []
+    for name in MIX:
+        rows = read_labelled(data / name / "dev.jsonl.gz")
+        rows = [row for row in rows if row.extra("topic_type") in (None, "noun_phrases")]
+        prepare = _first_replies if MIX[name][1] is _first_replies else _as_labelled
+        prepared = [example for example in prepare(rows, rng) if example.text]
+        examples += rng.sample(prepared, min(len(prepared), _DEV_ROWS))
     return examples
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 from fengxiang.ingest.cleaning import clean
 from fengxiang.models.analyzer import Analyzer
@@ -10,22 +11,60 @@ from fengxiang.schemas.event import Analysis
 from fengxiang.schemas.labels import STANCES
 from fengxiang.schemas.topic import Topic
 from fengxiang.training import metrics
-from fengxiang.training.examples import LabelledRow
+from fengxiang.training.labelled import LabelledRow
 
 Scored = Sequence[tuple[LabelledRow, Analysis]]
 Figures = dict[str, float]
 
 # Below this many posts, a topic's shares are mostly chance.
 _MIN_POSTS_FOR_SHARES = 50
+_ROWS_AT_ONCE = 2000
 
 
-def score(analyzer: Analyzer, rows: Sequence[LabelledRow]) -> Figures:
-    requests = [
-        (clean(row.text), [Topic(name=row.topic)] if row.topic and row.stance else [])
-        for row in rows
-    ]
-    scored = list(zip(rows, analyzer.analyze_cleaned(requests), strict=True))
+class Mistake(NamedTuple):
+    score: float
+    about: str
+    said: str
+    true: str
+    text: str
+
+
+def answered(analyzer: Analyzer, rows: Sequence[LabelledRow]) -> Scored:
+    analyses = []
+    for i in range(0, len(rows), _ROWS_AT_ONCE):
+        analyses += analyzer.analyze_cleaned(
+            [
+                (clean(row.text), [Topic(name=row.topic)] if row.topic and row.stance else [])
+                for row in rows[i : i + _ROWS_AT_ONCE]
+            ]
+        )
+    return list(zip(rows, analyses, strict=True))
+
+
+def figures_of(scored: Scored) -> Figures:
     return _stance(scored) | _sentiment(scored) | _spans(scored)
+
+
+def worst_mistakes(scored: Scored) -> list[Mistake]:
+    """The wrong answers that the model was surest of come first."""
+    answers = []
+    for row, result in scored:
+        answers += [
+            Mistake(s.score, f"stance on {s.topic}", s.label, row.stance or s.label, row.text)
+            for s in result.stances
+        ]
+        if row.sentiment and (said := result.sentiment):
+            answers.append(Mistake(said.score, "sentiment", said.label, row.sentiment, row.text))
+        if row.spans is not None:
+            marked = {(span.start, span.end): span.polarity for span in row.spans}
+            for a in result.aspects:
+                true = marked.pop((a.start, a.end), "no aspect") or a.polarity
+                answers.append(Mistake(a.score, a.text, a.polarity, true, row.text))
+            answers += [
+                Mistake(0, row.text[start:end], "no aspect", polarity or "an aspect", row.text)
+                for (start, end), polarity in marked.items()
+            ]
+    return sorted((answer for answer in answers if answer.said != answer.true), reverse=True)
 
 
 def _stance(scored: Scored) -> Figures:
@@ -66,15 +105,17 @@ def _spans(scored: Scored) -> Figures:
     if not rows:
         return {}
     true = {(i, s.start, s.end): s.polarity for i, (spans, _) in enumerate(rows) for s in spans}
-    found = {
-        (i, a.start, a.end): a.polarity for i, (_, aspects) in enumerate(rows) for a in aspects
+    found = {(i, a.start, a.end): a for i, (_, aspects) in enumerate(rows) for a in aspects}
+    figures = {
+        "span_f1": metrics.set_f1(true.keys(), found.keys()),
+        "span_lenient_f1": metrics.lenient_f1(true.keys(), found.keys()),
     }
-    figures = {"span_f1": metrics.set_f1(true.keys(), found.keys())}
-    pairs = [
-        (polarity, found[span]) for span, polarity in true.items() if polarity and span in found
-    ]
-    if pairs:
+    if hits := [(label, found[span]) for span, label in true.items() if label and span in found]:
+        pairs = [(label, aspect.polarity) for label, aspect in hits]
+        scores = [aspect.score for _, aspect in hits]
         figures["polarity_accuracy"] = metrics.accuracy(pairs)
+        figures["polarity_calibration_error"] = metrics.calibration_error(pairs, scores)
     if all(true.values()):
-        figures["span_and_polarity_f1"] = metrics.set_f1(true.items(), found.items())
+        said = {(span, aspect.polarity) for span, aspect in found.items()}
+        figures["span_and_polarity_f1"] = metrics.set_f1(true.items(), said)
     return figures

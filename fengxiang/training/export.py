@@ -2,6 +2,7 @@
 
 import copy
 import json
+import logging
 from pathlib import Path
 
 import onnx
@@ -11,7 +12,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from fengxiang.models.config import ModelConfig
-from fengxiang.models.folder import CONFIG, POST_GRAPH, STANCE_GRAPH, TOKENIZER, WEIGHTS
+from fengxiang.models.folder import POST_GRAPH, STANCE_GRAPH, TOKENIZER, WEIGHTS, save_config
 from fengxiang.models.network import Attention, Network
 from fengxiang.models.weights import EMBEDDING_LEVELS, LINEAR_LEVELS, quantize
 
@@ -70,6 +71,8 @@ class _FusedAttention(nn.Module):
 
 
 def save_model(config: ModelConfig, network: Network, tokenizer: Tokenizer, out: Path) -> None:
+    # It warns of every vision operator that it cannot register.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     out.mkdir(parents=True, exist_ok=True)
     network = copy.deepcopy(network).cpu().eval()
     for module in list(network.modules()):
@@ -83,7 +86,7 @@ def save_model(config: ModelConfig, network: Network, tokenizer: Tokenizer, out:
             elif isinstance(child, Attention):
                 setattr(module, name, _FusedAttention(child))
 
-    (out / CONFIG).write_text(config.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    save_config(config, out)
     tokenizer.save(str(out / TOKENIZER), pretty=False)
     (out / WEIGHTS).write_bytes(save(network.state_dict()))
     tokens, chars, other_chars = (torch.zeros(1, n, dtype=torch.long) for n in (5, 7, 7))

@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence, Set
-from statistics import fmean
+from statistics import fmean, harmonic_mean
 
 Pair = tuple[str, str]
+RowSpan = tuple[int, int, int]
 
 _CONFIDENCE_BINS = 10
 
@@ -25,6 +26,17 @@ def accuracy(pairs: Sequence[Pair]) -> float:
 
 def set_f1(true: Set[Hashable], predicted: Set[Hashable]) -> float:
     return f1(len(true & predicted), len(true), len(predicted))
+
+
+def lenient_f1(true: Set[RowSpan], predicted: Set[RowSpan]) -> float:
+    """A span earns the share of it that the other side covers."""
+
+    def covered(spans: Set[RowSpan], others: Set[RowSpan]) -> float:
+        marked = {(row, i) for row, start, end in others for i in range(start, end)}
+        shares = [fmean((row, i) in marked for i in range(start, end)) for row, start, end in spans]
+        return fmean(shares or [0])
+
+    return harmonic_mean([covered(predicted, true), covered(true, predicted)])
 
 
 def calibration_error(pairs: Sequence[Pair], scores: Sequence[float]) -> float:

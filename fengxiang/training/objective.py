@@ -1,6 +1,7 @@
 """The loss of a batch in which each example has labels for only some of the tasks."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -23,6 +24,14 @@ _POLARITY_WEIGHT = 0.7
 _PUSH_FROM_NEUTRAL = 0.3
 
 
+class Answers(NamedTuple):
+    logits: Tensor
+    labels: Tensor
+
+    def loss(self) -> Tensor:
+        return cross_entropy(self.logits, self.labels, reduction="sum", label_smoothing=_SMOOTHING)
+
+
 class Objective(nn.Module):
     def __init__(self, config: ModelConfig, network: Network, encoder: TextEncoder) -> None:
         super().__init__()
@@ -30,17 +39,53 @@ class Objective(nn.Module):
         self.network = network
         self.encoder = encoder
         self.crf = CRF(TAGS, batch_first=True)
+        if config.transitions != Transitions():
+            self.crf.start_transitions.data = torch.tensor(config.transitions.first)
+            self.crf.transitions.data = torch.tensor(config.transitions.between)
+            self.crf.end_transitions.data = torch.tensor(config.transitions.last)
 
     def forward(self, examples: Sequence[Example]) -> dict[str, Tensor]:
         """Each task's loss, summed over the batch."""
-        posts = self.encoder.encode([e.text[: self.config.window_chars] for e in examples])
-        inputs = post_inputs(self.network, posts)
+        answers, tag_scores, char_mask = self.answers(examples)
+        losses = {task: own.loss() for task, own in answers.items()}
+        if "polarity" in losses:
+            losses["polarity"] *= _POLARITY_WEIGHT
+        if two_class := [
+            i for i, e in enumerate(e for e in examples if e.sentiment) if e.two_class
+        ]:
+            logits, labels = (part[two_class] for part in answers["sentiment"])
+            excess = Answers(logits, labels).loss() - Answers(logits[:, :2], labels).loss()
+            losses["sentiment"] -= (1 - _PUSH_FROM_NEUTRAL) * excess
+        return losses | self._span_loss(examples, tag_scores, char_mask)
+
+    def answers(self, examples: Sequence[Example]) -> tuple[dict[str, Answers], Tensor, Tensor]:
+        """The answers to each kind of label that the batch has; the tag scores, and their mask."""
+        size = self.config.window_chars
+        inputs = post_inputs(self.network, self.encoder.encode([e.text[:size] for e in examples]))
         states, sentiment, tags, polarity = self.network.post(**inputs)
-        return (
-            self._sentiment_loss(examples, sentiment.float())
-            | self._span_losses(examples, tags.float(), polarity.float(), inputs["char_mask"])
-            | self._stance_loss(examples, states, inputs["mask"])
-        )
+        pairs = {
+            "sentiment": [
+                (sentiment[row], POLARITIES.index(example.sentiment))
+                for row, example in enumerate(examples)
+                if example.sentiment
+            ],
+            "polarity": [
+                (polarity[row, s.start : s.end].float().mean(dim=0), POLARITIES.index(s.polarity))
+                for row, example in enumerate(examples)
+                for s in example.spans or []
+                if s.polarity and s.end <= size
+            ],
+            "stance": self._stances(examples, states, inputs["mask"]),
+        }
+        answers = {
+            task: Answers(
+                torch.stack([logits for logits, _ in own]).float(),
+                torch.tensor([label for _, label in own], device=states.device),
+            )
+            for task, own in pairs.items()
+            if own
+        }
+        return answers, tags.float(), inputs["char_mask"]
 
     def transitions(self) -> Transitions:
         return Transitions(
@@ -49,56 +94,30 @@ class Objective(nn.Module):
             last=self.crf.end_transitions.tolist(),
         )
 
-    def _sentiment_loss(self, examples: Sequence[Example], logits: Tensor) -> dict[str, Tensor]:
-        losses = []
-        for example, row in zip(examples, logits, strict=True):
-            if example.sentiment:
-                label = [POLARITIES.index(example.sentiment)]
-                loss = _classification_loss(row[None], label)
-                if example.two_class:
-                    leaning = _classification_loss(row[None, :2], label)
-                    loss = torch.lerp(leaning, loss, _PUSH_FROM_NEUTRAL)
-                losses.append(loss)
-        return {"sentiment": torch.stack(losses).sum()} if losses else {}
-
-    def _span_losses(
-        self, examples: Sequence[Example], scores: Tensor, polarity: Tensor, char_mask: Tensor
+    def _span_loss(
+        self, examples: Sequence[Example], scores: Tensor, char_mask: Tensor
     ) -> dict[str, Tensor]:
         rows = [row for row, example in enumerate(examples) if example.spans is not None]
         if not rows:
             return {}
         tags = torch.zeros_like(char_mask, dtype=torch.long)
-        span_logits, span_labels = [], []
         for row in rows:
             for span in examples[row].spans or []:
                 if span.end <= self.config.window_chars:
                     tags[row, span.start] = BEGIN
                     tags[row, span.start + 1 : span.end] = INSIDE
-                    if span.polarity:
-                        span_logits.append(polarity[row, span.start : span.end].mean(dim=0))
-                        span_labels.append(POLARITIES.index(span.polarity))
         used = rows, slice(max(len(examples[row].text) for row in rows))
-        losses = {"spans": -_SPAN_WEIGHT * self.crf(scores[used], tags[used], char_mask[used])}
-        if span_labels:
-            loss = _classification_loss(torch.stack(span_logits), span_labels)
-            losses["polarity"] = _POLARITY_WEIGHT * loss
-        return losses
+        return {"spans": -_SPAN_WEIGHT * self.crf(scores[used], tags[used], char_mask[used])}
 
-    def _stance_loss(
+    def _stances(
         self, examples: Sequence[Example], states: Tensor, mask: Tensor
-    ) -> dict[str, Tensor]:
+    ) -> list[tuple[Tensor, int]]:
         pairs = [(row, *pair) for row, example in enumerate(examples) for pair in example.stances]
         if not pairs:
-            return {}
+            return []
         rows = [row for row, _, _ in pairs]
         topics = self.encoder.encode([fold(t)[: self.config.topic_chars] for _, t, _ in pairs])
         topic_ids, topic_mask = padded(self.network, [topic.token_ids for topic in topics])
         topic_states = self.network.post.encode(topic_ids, topic_mask)
         logits = self.network.stance(states[rows], topic_states, mask[rows], topic_mask)
-        labels = [STANCES.index(label) for _, _, label in pairs]
-        return {"stance": _classification_loss(logits.float(), labels)}
-
-
-def _classification_loss(logits: Tensor, labels: list[int]) -> Tensor:
-    targets = torch.tensor(labels, device=logits.device)
-    return cross_entropy(logits, targets, reduction="sum", label_smoothing=_SMOOTHING)
+        return [(row, STANCES.index(label)) for row, (*_, label) in zip(logits, pairs, strict=True)]

@@ -6,7 +6,8 @@ import torch
 import typer
 
 from fengxiang.models.tokenizing import TextEncoder
-from fengxiang.training.corpus import finishing_examples, public_examples
+from fengxiang.training.calibration import calibrate
+from fengxiang.training.corpus import dev_examples, finishing_examples, public_examples
 from fengxiang.training.export import save_model
 from fengxiang.training.objective import Objective
 from fengxiang.training.pretrained import from_pretrained
@@ -33,6 +34,7 @@ def main(
     work.mkdir(parents=True, exist_ok=True)
     train(objective, examples, work / "public.pt", seed)
     train(objective, finishing_examples(data, scale, seed), work / "finishing.pt", seed, pace=0.5)
+    print("Temperatures:", calibrate(objective, dev_examples(data, seed)))
     config.transitions = objective.transitions()
     save_model(config, network, tokenizer, work / "model")
 

@@ -26,7 +26,7 @@ BATCHES_PER_STEP = 2
 def train(
     objective: Objective,
     examples: Sequence[Example],
-    checkpoint: Path,
+    checkpoint: Path | None,
     seed: int,
     pace: float = 1.0,
 ) -> None:
@@ -38,10 +38,10 @@ def train(
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer,
         lambda step: min(
-            (step + 1) / (WARMUP * len(steps)), (1 - step / len(steps)) / (1 - WARMUP)
+            1, (step + 1) / (WARMUP * len(steps)), (1 - step / len(steps)) / (1 - WARMUP)
         ),
     )
-    if checkpoint.exists():
+    if checkpoint and checkpoint.exists():
         saved = torch.load(checkpoint, map_location=device)
         objective.load_state_dict(saved["objective"])
         optimizer.load_state_dict(saved["optimizer"])
@@ -65,7 +65,8 @@ def train(
         optimizer.zero_grad()
         schedule.step()
         progress.set_postfix(recent, refresh=False)
-        if schedule.last_epoch % CHECKPOINT_STEPS == 0 or schedule.last_epoch == len(steps):
+        is_due = schedule.last_epoch % CHECKPOINT_STEPS == 0 or schedule.last_epoch == len(steps)
+        if checkpoint and is_due:
             partial = checkpoint.with_suffix(".partial")
             torch.save(
                 {

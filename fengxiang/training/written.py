@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from fengxiang.schemas.labels import POLARITIES, STANCE_OF, Polarity
-from fengxiang.training.examples import Example, LabelledRow, LabelledSpan, to_example
+from fengxiang.training.examples import Example, to_example
+from fengxiang.training.labelled import LabelledRow, LabelledSpan
 
 _NAME_CHARS = "星云海蓝白金银松竹梅桃鹿鲸熊狐鹰山河风雨晨光月华瑞安康乐美佳优悦恒泰远达锐"
 _NAME_ENDINGS = ("", "", "", "牌", "s2", "7", " pro", "m5", " max", "二代", "旗舰店")

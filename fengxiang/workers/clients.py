@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, ClusterMetadata
 
 from fengxiang.schemas.errors import ServerError
 from fengxiang.schemas.settings import Settings
@@ -17,14 +17,23 @@ MAX_MESSAGE_BYTES = 1_000_000
 
 
 # Bootstrapping again loses a group's coordinator for good. A client that fails is replaced anyway.
-_NO_REBOOTSTRAP = {"metadata.recovery.strategy": "none"}
+_NO_REBOOTSTRAP: dict[str, Any] = {"metadata.recovery.strategy": "none"}
 _SILENT = logging.Logger("librdkafka", logging.CRITICAL + 1)
 
 Client = TypeVar("Client")
 
 
 def admin(settings: Settings) -> AdminClient:
-    return _make(AdminClient, settings, _NO_REBOOTSTRAP)
+    return _make(AdminClient, settings, _NO_REBOOTSTRAP | {"error_cb": _raise})
+
+
+def cluster(admin: AdminClient) -> ClusterMetadata:
+    try:
+        return admin.list_topics(timeout=TIMEOUT_S)
+    except KafkaException:
+        # That only says "transport failure". The callback raises the cause, such as a password.
+        admin.poll(0)
+        raise
 
 
 def producer(
@@ -135,6 +144,11 @@ def _make(
         return kind(common | own | settings.kafka_options)
     except KafkaException as error:
         raise ServerError(f"kafka_options is not valid: {error.args[0].str()}") from error
+
+
+def _raise(error: KafkaError) -> None:
+    if error.code() != KafkaError._ALL_BROKERS_DOWN:
+        raise KafkaException(error)
 
 
 def _warn(error: KafkaError) -> None:

@@ -1,6 +1,7 @@
 """Tells a post that the model cannot take from a model that cannot take posts."""
 
 from collections.abc import Sequence
+from itertools import count
 
 from fengxiang.models.analyzer import Analyzer
 from fengxiang.models.enricher import Task, enrich
@@ -8,12 +9,14 @@ from fengxiang.schemas.errors import BadPostError, ModelError
 from fengxiang.schemas.event import EnrichedEvent
 
 _KNOWN_GOOD_TEXTS = ["很好", "质量不错，就是有点贵。" * 30]
+_checks = count()
 
 
 def check_model(analyzer: Analyzer) -> None:
     """Raises ModelError if it fails on ordinary text. This also warms it up."""
     try:
-        analyzer.analyze(_KNOWN_GOOD_TEXTS, topics=["质量"])
+        # A new text each time, or the cache would answer for the model.
+        analyzer.analyze([f"{text}{next(_checks)}" for text in _KNOWN_GOOD_TEXTS], ["质量"])
     except Exception as error:
         raise ModelError(f"The model {analyzer.model} fails on any text: {error!r}") from error
 

@@ -18,7 +18,7 @@ _RECORD_OVERHEAD_BYTES = 4096
 def ensure_topics(settings: Settings) -> None:
     """Safe to call from several processes at once. Topics that exist are left as they are."""
     admin = clients.admin(settings)
-    cluster = admin.list_topics(timeout=clients.TIMEOUT_S)
+    cluster = clients.cluster(admin)
     replicas = settings.replication_factor or min(3, len(cluster.brokers))
     missing = [
         _new_topic(settings, stream, replicas)
@@ -35,15 +35,13 @@ def ensure_topics(settings: Settings) -> None:
                 raise
     # Brokers learn of a new topic a little after the controller has made it.
     for _ in range(100):
-        if {new.topic for new in missing} <= admin.list_topics(
-            timeout=clients.TIMEOUT_S
-        ).topics.keys():
+        if {new.topic for new in missing} <= clients.cluster(admin).topics.keys():
             return
         time.sleep(0.1)
 
 
 def check_inputs_exist(settings: Settings) -> None:
-    existing = clients.admin(settings).list_topics(timeout=clients.TIMEOUT_S).topics
+    existing = clients.cluster(clients.admin(settings)).topics
     if missing := [name for name in settings.input_topics if name not in existing]:
         raise ServerError(f"The input topic {missing[0]} does not exist in Kafka.")
 

@@ -31,7 +31,7 @@ def committed_offsets(admin: AdminClient, group: str) -> dict[Partition, int]:
 
 def stored(admin: AdminClient, kafka_topics: Sequence[str]) -> dict[Partition, range]:
     """The offsets that each partition of these topics holds now."""
-    existing = admin.list_topics(timeout=clients.TIMEOUT_S).topics
+    existing = clients.cluster(admin).topics
     names = [name for name in kafka_topics if name in existing]
     return log_bounds(admin, [(name, n) for name in names for n in existing[name].partitions])
 

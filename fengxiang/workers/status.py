@@ -49,6 +49,7 @@ class Status(Pipeline):
 
 
 def read_pipeline(settings: Settings, admin: AdminClient, view: View) -> Pipeline:
+    clients.cluster(admin)  # of all calls, this one says best why Kafka does not answer
     published = committed_offsets(admin, settings.group("aggregators"))
     states = view.states()
     applied = {number: state.applied for number, state in enumerate(states)}

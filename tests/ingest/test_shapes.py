@@ -134,7 +134,7 @@ def parse(row, fields=None):
 @pytest.mark.parametrize(("row", "particulars"), SHAPES.values(), ids=SHAPES)
 def test_each_shape(row, particulars):
     common = {"id": ID, "source": "weibo", "text": TEXT, "created_at": f"{TIME}+08:00"}
-    assert parse(row) == Post(**common | particulars)
+    assert parse(row).model_copy(update={"url": None}) == Post(**common | particulars)
 
 
 def test_a_mapping_reads_any_other_shape_and_leaves_known_ones_alone():

@@ -51,6 +51,20 @@ def test_threads_share_one_analyzer(analyzer):
     assert results == [analyzer.analyze(TEXTS[:16], TOPICS)] * 8
 
 
+def test_repeated_text_is_scored_once_and_keeps_its_own_offsets(analyzer, monkeypatch):
+    cached, jobs = Analyzer.load(device="cpu", cached_texts=2), []
+    run = cached.runtime.run
+    monkeypatch.setattr(cached.runtime, "run", lambda asked: jobs.extend(asked) or run(asked))
+    for texts, topics, scored in [
+        (["电池太差", "@小河 電池太差"], TOPICS, 1),
+        (["<b>电池</b>太差", "屏幕很好"], TOPICS, 2),
+        (["电池太差", "屏幕很好"], TOPICS[::-1], 4),
+        (["电池太差"], TOPICS, 5),
+    ]:
+        assert cached.analyze(texts, topics) == analyzer.analyze(texts, topics)
+        assert len(jobs) == scored
+
+
 def test_the_models_work_is_linear_in_a_posts_length(analyzer, monkeypatch):
     windows, run = [], analyzer.runtime.run
     monkeypatch.setattr(analyzer.runtime, "run", lambda jobs: windows.extend(jobs) or run(jobs))

@@ -8,10 +8,13 @@ from fengxiang.models.folder import ModelFolder
 from fengxiang.models.network import Network
 from fengxiang.models.tokenizing import TextEncoder
 from fengxiang.models.weights import load_network
+from fengxiang.schemas.labels import STANCE_OF
 from fengxiang.training import metrics, trainer
-from fengxiang.training.evaluation import score
-from fengxiang.training.examples import LabelledRow, to_example
+from fengxiang.training.calibration import calibrate
+from fengxiang.training.evaluation import answered, figures_of
+from fengxiang.training.examples import to_example
 from fengxiang.training.export import save_model
+from fengxiang.training.labelled import LabelledRow
 from fengxiang.training.objective import Objective
 
 ROWS = [
@@ -56,7 +59,7 @@ def test_a_network_learns_all_tasks_and_survives_export(objective, tmp_path):
     objective.config.transitions = objective.transitions()
     save_model(objective.config, objective.network, ModelFolder().tokenizer(), tmp_path / "model")
 
-    figures = score(Analyzer.load(tmp_path / "model", "cpu"), ROWS)
+    figures = figures_of(answered(Analyzer.load(tmp_path / "model", "cpu"), ROWS))
     assert (
         figures["stance_favg"]
         == figures["sentiment_accuracy"]
@@ -91,3 +94,27 @@ def test_metrics_on_a_worked_example():
     assert metrics.share_error(pairs) == pytest.approx((25 + 50) / 2)
     assert metrics.calibration_error(pairs, [0.95, 0.95, 0.55, 0.55]) == pytest.approx(0.25)
     assert metrics.set_f1({1, 2, 3}, {3, 4}) == pytest.approx(0.4)
+    assert metrics.lenient_f1({(0, 0, 4), (1, 0, 2)}, {(0, 2, 4)}) == pytest.approx(0.4)
+
+
+def test_calibration_makes_scores_as_often_right_as_they_claim(objective):
+    """Labels that the network cannot know leave it a third sure of each."""
+    rows = [
+        LabelledRow(
+            text="车把",
+            topic="车",
+            stance=s,
+            sentiment=p,
+            spans=[{"start": 0, "end": 2, "polarity": p}],
+        )
+        for p, s in STANCE_OF.items()
+    ]
+    examples = [to_example(row) for row in rows]
+
+    def losses():
+        return [answers.loss().item() for answers in objective.answers(examples)[0].values()]
+
+    objective.eval()
+    before = losses()
+    assert min(calibrate(objective, examples).values()) > 3
+    assert all(now < then for now, then in zip(losses(), before, strict=True))

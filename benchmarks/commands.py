@@ -1,0 +1,70 @@
+"""Whole commands, from a cold start."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from statistics import median
+
+from benchmarks.corpora import Corpora, as_posts
+from benchmarks.rig import open_rig
+from fengxiang.training.labelled import read_labelled
+
+
+def analyze(corpora: Corpora) -> None:
+    runs = [_run("analyze", "--text", "屏幕很好，电池太差", "--topic", "手机") for _ in range(5)]
+    print(f"One post: {median(seconds for seconds, _ in runs):.2f} s, peak {runs[0][1]} MB")
+    for count, file in _files(corpora):
+        _report(count, *_run("analyze", file))
+
+
+def send(corpora: Corpora) -> None:
+    with open_rig() as rig:
+        for count, file in _files(corpora):
+            _report(count, *_run("send", file, environment=rig.environment))
+
+
+def train(corpora: Corpora) -> None:
+    for name, counts in (("stance/cmtcsd", (300, 3000)), ("spans/atepc_phone", (150, 1500))):
+        rows = read_labelled(corpora.data / name / "train.jsonl.gz")
+        for count in counts:
+            with tempfile.TemporaryDirectory() as folder:
+                file = Path(folder, "labels.jsonl")
+                file.write_text("\n".join(row.model_dump_json() for row in rows[:count]), "utf-8")
+                seconds, peak = _run("train", file, "--out", Path(folder, "model"))
+            print(f"{count:,} rows of {name}: {seconds:.0f} s, peak {peak} MB", flush=True)
+
+
+def _files(corpora: Corpora) -> Iterator[tuple[int, Path]]:
+    for count in (len(corpora.mixed) // 10, len(corpora.mixed)):
+        with tempfile.TemporaryDirectory() as folder:
+            file, posts = Path(folder, "posts.jsonl"), as_posts(corpora.mixed[:count])
+            file.write_text("\n".join(post.model_dump_json() for post in posts), "utf-8")
+            yield count, file
+
+
+def _report(count: int, seconds: float, peak: int) -> None:
+    print(f"{count:,} posts: {seconds:.1f} s, {count / seconds:,.0f}/s, peak {peak} MB", flush=True)
+
+
+def _run(*arguments: str | Path, environment: Mapping[str, str] | None = None) -> tuple[float, int]:
+    """Seconds, and the peak of memory in megabytes. Linux only."""
+    started, peak = time.perf_counter(), 0
+    process = subprocess.Popen(
+        [sys.executable, "-m", "fengxiang", *arguments],
+        env={**os.environ, "FENGXIANG_CACHED_TEXTS": "0", **(environment or {})},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    # Not getrusage, whose peak starts from this process's own.
+    status = Path(f"/proc/{process.pid}/status")
+    while process.poll() is None:
+        if high := status.read_text().partition("VmHWM:")[2]:
+            peak = int(high.split()[0]) // 1024
+        time.sleep(0.02)
+    if process.returncode:
+        raise SystemExit(f"fengxiang {arguments[0]} ended with status {process.returncode}")
+    return time.perf_counter() - started, peak

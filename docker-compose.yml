@@ -24,7 +24,8 @@ x-service: &service
 
 services:
   kafka:
-    image: apache/kafka:4.3.1
+    # Not 4.3.0 to 4.4.0; see docs/reliability.md.
+    image: apache/kafka:4.2.2
     restart: unless-stopped
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]

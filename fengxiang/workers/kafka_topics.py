@@ -13,6 +13,8 @@ from fengxiang.workers import clients
 _DAY_MS = 86_400_000
 # A record's headers, its key, and its batch's header count toward the broker's limit too.
 _RECORD_OVERHEAD_BYTES = 4096
+# Room for a dead letter, which is what any larger output becomes.
+_LOWEST_LIMIT_BYTES = 16_384
 
 
 def ensure_topics(settings: Settings) -> None:
@@ -65,6 +67,9 @@ def max_output_bytes(settings: Settings) -> int:
     admin = clients.admin(settings)
     streams: tuple[Stream, ...] = ("enriched", "mentions", "aggregates", "dead-letters")
     limits = [int(_config(admin, settings.kafka_topic(s))["max.message.bytes"]) for s in streams]
+    if min(limits) < _LOWEST_LIMIT_BYTES:
+        name = settings.kafka_topic(streams[limits.index(min(limits))])
+        raise ServerError(f"Raise max.message.bytes of {name} to {_LOWEST_LIMIT_BYTES} or more.")
     return min(clients.MAX_MESSAGE_BYTES, *limits) - _RECORD_OVERHEAD_BYTES
 
 

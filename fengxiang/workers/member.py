@@ -55,6 +55,7 @@ class Member(Generic[Item]):
     ) -> None:
         self._group = group
         self._reader = reader
+        self._failure: Exception | None = None
         self._batch: Batch[Item] = Batch()
         self._positions: dict[Partition, int] = {}
         self._health = monitoring.health_of(group)
@@ -72,7 +73,7 @@ class Member(Generic[Item]):
         deadline = monotonic() + IDLE_WAIT_S
         while self._batch.cost < budget:
             # Past the deadline, what has been fetched already still joins the batch.
-            message = self._consumer.poll(max(0, deadline - monotonic()))
+            message = self._poll(max(0, deadline - monotonic()))
             if message is None:
                 break
             was_empty = not self._batch.next_offsets
@@ -86,7 +87,7 @@ class Member(Generic[Item]):
         """Blocks until the work is done. False if the last batch was revoked meanwhile."""
         batch, skipped = self._batch, False
         while not wait([work], _KEEP_ALIVE_S).done:
-            skipped |= self._consumer.poll(0) is not None
+            skipped |= self._poll(0) is not None
         if skipped:
             self._seek_to_positions()
         return self._batch is batch
@@ -110,6 +111,12 @@ class Member(Generic[Item]):
         with suppress(KafkaException):
             self._consumer.close()
 
+    def _poll(self, timeout_s: float) -> Message | None:
+        message = self._consumer.poll(timeout_s)
+        if self._failure:
+            raise self._failure
+        return message
+
     def _add(self, message: Message) -> None:
         kafka_topic, number, offset = clients.coordinates(message)
         if not clients.is_end(message):
@@ -126,7 +133,13 @@ class Member(Generic[Item]):
         # Taken now and not at commit: once expelled, a member's metadata is blank, and the broker
         # takes blank metadata without asking whether the partitions are still this member's.
         self._group_metadata = consumer.consumer_group_metadata()
-        self._start([(p.topic, p.partition) for p in partitions])
+        try:
+            self._start([(p.topic, p.partition) for p in partitions])
+        except Exception as error:
+            # Raised through the client's callback, it would come out as another type.
+            self._failure, self._positions = error, {}
+            consumer.assign([])
+            return
         consumer.assign(_topic_partitions(self._positions))
         self._health.is_ready = True
         _log.info("Partitions assigned", group=self._group, partitions=len(partitions))

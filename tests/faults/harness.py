@@ -82,6 +82,7 @@ class Harness:
         self.catch_up()
         for name in schedule:
             time.sleep(self.rng.random())
+            print(name, file=sys.stderr, flush=True)
             self.faults()[name]()
             struck = time.monotonic()
             is_calm = self.rng.random() < calm
@@ -90,7 +91,6 @@ class Harness:
                 if was_calm and name.startswith(("kill worker", "kill aggregate")):
                     self.recovery_s[name.split()[1]].append(round(time.monotonic() - struck, 1))
             was_calm = is_calm
-            print(f"{name}: {time.monotonic() - struck:.1f} s", file=sys.stderr, flush=True)
         traffic.finish()
         # Twice: a flush is noticed only a moment after the offsets say that all is done.
         for _ in range(2):

@@ -141,6 +141,12 @@ class Stack:
         )
         self.admin.incremental_alter_configs([resource])[resource].result()
 
+        def applied():
+            entries = self.admin.describe_configs([resource])[resource].result()
+            return {name: entries[name].value for name in config}
+
+        eventually(applied, config)
+
     @cached_property
     def admin(self):
         return clients.admin(self.settings)

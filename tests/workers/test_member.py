@@ -3,8 +3,9 @@
 from contextlib import closing
 
 import pytest
-from confluent_kafka import KafkaException
+from confluent_kafka import KafkaException, TopicPartition
 
+from fengxiang.workers import clients
 from fengxiang.workers.kafka_topics import ensure_topics
 from fengxiang.workers.member import Member
 from fengxiang.workers.transactions import Output
@@ -52,16 +53,34 @@ def test_a_batch_closes_on_its_budget_or_else_its_deadline(stack):
 
 
 def test_a_refused_output_commits_nothing_and_rewinds(stack):
-    stack.configure("enriched", {"max.message.bytes": "100"})
     enriched, letters = map(stack.settings.kafka_topic, ["enriched", "dead-letters"])
     with join(stack, "a") as member:
         batch = next_batch(member, 3)
+        stack.configure("enriched", {"max.message.bytes": "100"})
         outputs = [Output(letters, None, b"1"), Output(enriched, None, bytes(range(256)))]
         assert not member.commit(outputs, batch.next_offsets)
         again = next_batch(member, 3)
         assert again.items == batch.items
         assert member.commit([Output(letters, None, b"2")], again.next_offsets)
     eventually(lambda: stack.values("dead-letters"), [2])
+
+
+def test_offsets_held_by_an_open_transaction_fail_the_session_and_not_the_process(
+    stack, monkeypatch
+):
+    monkeypatch.setattr("fengxiang.workers.member._OFFSETS_TIMEOUT_S", 1)
+    settings = stack.settings
+    holder = clients.producer(settings, f"{settings.namespace}.holder")
+    holder.init_transactions(10)
+    holder.begin_transaction()
+    with closing(clients.consumer(settings, settings.group("workers"))) as outsider:
+        offsets = [TopicPartition(settings.kafka_topic("posts"), 0, 1)]
+        holder.send_offsets_to_transaction(offsets, outsider.consumer_group_metadata(), 10)
+    with join(stack, "a") as member, pytest.raises(KafkaException, match="committed offsets"):
+        next_batch(member, 3)
+    holder.commit_transaction(10)
+    with join(stack, "a") as member:
+        assert next_batch(member, 3).items == [b"2", b"3"]
 
 
 def test_a_member_that_lost_its_partitions_cannot_commit(stack):

@@ -14,7 +14,8 @@ from filelock import FileLock
 
 from fengxiang.schemas.errors import ServerError
 
-KAFKA_VERSION = "4.3.1"
+# 4.3.0 to 4.4.0 can lose a committed transaction when the broker stops (KAFKA-20734).
+KAFKA_VERSION = "4.2.2"
 _MIN_JAVA = 17
 _POM = f"""<project>
   <modelVersion>4.0.0</modelVersion>

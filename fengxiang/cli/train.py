@@ -10,49 +10,80 @@ import typer
 from fengxiang.cli import options
 from fengxiang.schemas.errors import FengxiangError
 
+Files = list[Path] | None
+
 
 def train(
     files: options.LabelledFiles,
     out: Annotated[Path, typer.Option("--out", "-o", help="The new model folder.")],
     topic: options.LabelTopic = None,
+    dev: Annotated[Files, typer.Option(help="Score on these labels, and hold none out.")] = None,
     model: Annotated[str | None, typer.Option(help="The model to start from.")] = None,
-    epochs: Annotated[int, typer.Option(min=1, help="Passes over sentiments and spans.")] = 4,
+    epochs: Annotated[int | None, typer.Option(min=1, help="Passes over the labels.")] = None,
+    arch: Annotated[
+        str | None,
+        typer.Option(
+            help="Train a published model from the start: lstm-attention-crf, dntsa, "
+            "bilstm-cnn-attention, elmo-bilstm-attention or bert-bigru-attention-crf."
+        ),
+    ] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="OPTION=VALUE", help="An option of --arch. Repeatable."),
+    ] = None,
+    unlabelled: Annotated[
+        Files, typer.Option(help="More posts to pretrain --arch's vectors on. Repeatable.")
+    ] = None,
     seed: int = 0,
 ) -> None:
     """Teach a model your labels, and show what it gained on a part that it did not see."""
-    if not all(map(find_spec, ("torch", "torchcrf", "onnxscript"))):
+    if not all(map(find_spec, ("torch", "torchcrf", "onnxscript", "gensim"))):
         raise FengxiangError("Training needs the train extra: pip install 'fengxiang[train]'.")
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise FengxiangError(f"{out} exists already; name a new folder.")
+    if (arch and model) or (not arch and (changes or unlabelled)):
+        raise FengxiangError("--set and --unlabelled go with --arch, and --model without it.")
 
-    from fengxiang.models.analyzer import Analyzer
     from fengxiang.models.folder import ModelFolder
     from fengxiang.training import teaching
-    from fengxiang.training.evaluation import answered, figures_of
     from fengxiang.training.labelled import read_labelled
 
-    start = ModelFolder(options.load_settings(model=model).model)
+    start = ModelFolder(None if arch else options.load_settings(model=model).model)
     rows = teaching.latest_labels([row for file in files for row in read_labelled(file, topic)])
     if not rows:
         raise FengxiangError("No labelled row has words of its author's to learn from.")
-    taught, held = teaching.hold_out(rows, seed)
+    held = [row for file in dev or [] for row in read_labelled(file, topic)]
+    taught, held = (rows, held) if held else teaching.hold_out(rows, seed)
     print(f"Learning from {len(taught):,} rows; {len(held):,} are held out.", file=sys.stderr)
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}") as partial:
-        folder = Path(partial)
-        teaching.teach_network(start, taught, folder, out.absolute().name, epochs, seed)
-        if held:
-            teaching.teach_topics(folder, taught)
-            before, after = (
-                figures_of(answered(Analyzer.load(path), held)) for path in (start.path, folder)
-            )
-            print(f"{'':<30}{'before':>8}{'after':>8}")
-            for name in (name for name in after if name in before):
-                print(f"{name:<30}{before[name]:>8.3f}{after[name]:>8.3f}")
+        folder, name = Path(partial), out.absolute().name
+        if arch:
+            from fengxiang.models.papers.folder import save_paper
+            from fengxiang.training.papers import options_of, train_paper
+
+            asked = dict(change.partition("=")[::2] for change in changes or [])
+            chosen = options_of(arch, asked | ({"epochs": str(epochs)} if epochs else {}))
+            texts = _own_words(unlabelled or [])
+            save_paper(train_paper(arch, chosen, taught, held, texts, seed), name, folder)
         else:
-            print(f"Too few posts to score on: that takes {teaching.FEWEST_TO_HOLD_OUT}.")
-        # Fitting a topic takes seconds, so the held-out labels are not wasted.
-        teaching.teach_topics(folder, rows)
-        shutil.copytree(folder, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
-        out.chmod(0o755)
+            teaching.teach_network(start, taught, folder, name, epochs, seed)
+            teaching.teach_topics(folder, taught)
+        print(teaching.comparison(start.path, folder, held))
+        if not arch and len(taught) < len(rows):
+            # Fitting a topic takes seconds, so the held-out labels are not wasted.
+            teaching.teach_topics(folder, rows)
+        out.mkdir(exist_ok=True)
+        for file in folder.iterdir():
+            shutil.copyfile(file, out / file.name)
     print(f"Wrote {out}. Use it with --model {out}.", file=sys.stderr)
+
+
+def _own_words(files: list[Path]) -> list[str]:
+    from fengxiang.cli.reading import Reading
+    from fengxiang.ingest.cleaning import clean
+    from fengxiang.ingest.files import read_posts
+    from fengxiang.ingest.posts import PostParser
+
+    posts = (post for file in files for post in Reading(read_posts(file, PostParser()), None))
+    return [clean(post.text).own.text for post in posts]

@@ -6,10 +6,18 @@ from pathlib import Path
 from typing import Self
 
 from fengxiang.ingest.cleaning import Cleaned, clean, fold
-from fengxiang.models.folder import ModelFolder
-from fengxiang.models.runtime import Job, Logits, Runtime, open_runtime
+from fengxiang.models.folder import ModelFolder, identity, is_a_papers, locate
+from fengxiang.models.runtime import Job, Logits, Runtime, open_runtime, open_specialist
 from fengxiang.models.tokenizing import TextEncoder
-from fengxiang.models.verdicts import Choice, Question, RecentVerdicts, Verdict, decide
+from fengxiang.models.verdicts import (
+    Choice,
+    Question,
+    RecentVerdicts,
+    Ruling,
+    Specialist,
+    Verdict,
+    decide,
+)
 from fengxiang.models.windows import window_starts
 from fengxiang.schemas.errors import BadPostError
 from fengxiang.schemas.event import Analysis, Aspect, Flag, Sentiment, Stance
@@ -27,8 +35,17 @@ _NO_SIDE = Choice(STANCES.index("none"), 1.0)
 class Analyzer:
     """Safe to share between threads."""
 
-    def __init__(self, folder: ModelFolder, runtime: Runtime, cached_texts: int = 0) -> None:
-        self.model = folder.identity()
+    def __init__(
+        self,
+        folder: ModelFolder,
+        runtime: Runtime,
+        cached_texts: int = 0,
+        specialist: Specialist | None = None,
+    ) -> None:
+        self.model = identity(folder.config.name, folder.path)
+        if specialist:
+            self.model = f"{specialist.name}+{self.model}"
+        self._specialist = specialist
         self.runtime = runtime
         self._config = folder.config
         self._lessons = folder.lessons()
@@ -44,8 +61,10 @@ class Analyzer:
         cached_texts: int = CACHED_TEXTS,
     ) -> Self:
         """`model` is a folder or a hub name; the default ships in the package."""
-        folder = ModelFolder(model)
-        return cls(folder, open_runtime(folder, device, threads), cached_texts)
+        path = locate(model)
+        specialist = open_specialist(path, device, threads) if is_a_papers(path) else None
+        folder = ModelFolder(None if specialist else path)
+        return cls(folder, open_runtime(folder, device, threads), cached_texts, specialist)
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
@@ -100,10 +119,10 @@ class Analyzer:
         return [list(islice(results, len(pieces))) for pieces in cut]
 
     def _decide(self, questions: Sequence[Question]) -> dict[Question, Verdict]:
-        return {
-            question: decide(question, windows, self._config.transitions, self._lessons)
-            for question, windows in zip(questions, self.logits(questions), strict=True)
-        }
+        specialist, transitions = self._specialist, self._config.transitions
+        rulings = specialist.rule(questions) if specialist else [Ruling()] * len(questions)
+        answers = zip(questions, self.logits(questions), rulings, strict=True)
+        return {answer[0]: decide(*answer, transitions, self._lessons) for answer in answers}
 
     def _analysis(
         self, post: Cleaned, topics: Sequence[Topic], verdict: Verdict | None

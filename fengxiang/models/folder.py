@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import platformdirs
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from tokenizers import Tokenizer
 
 from fengxiang.models.config import ModelConfig
@@ -16,13 +16,16 @@ BUNDLED = Path(__file__).with_name("bundled")
 CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.json", "weights.safetensors"
 POST_GRAPH, STANCE_GRAPH = "post.onnx", "stance.onnx"
 FILES = CONFIG, TOKENIZER, WEIGHTS, POST_GRAPH, STANCE_GRAPH
-LESSONS_FILE = "lessons.json"
+LESSONS_FILE, VOCABULARY = "lessons.json", "vocabulary.json"
+_ANY_FILES = *FILES, LESSONS_FILE, VOCABULARY
 
 
 class ModelFolder:
     def __init__(self, model: str | Path | None = None) -> None:
         """`model` is a folder, a Hugging Face hub name, or None for the bundled model."""
-        self.path = _locate(model)
+        self.path = locate(model)
+        if is_a_papers(self.path):
+            raise ModelError(f"{model} is a published architecture, which trains only with --arch.")
         if missing := [name for name in FILES if not (self.path / name).is_file()]:
             raise ModelError(f"{model} is not a Fengxiang model: it lacks {', '.join(missing)}.")
         try:
@@ -33,9 +36,6 @@ class ModelFolder:
     def tokenizer(self) -> Tokenizer:
         return Tokenizer.from_file(str(self.path / TOKENIZER))
 
-    def files(self) -> list[Path]:
-        return [file for name in (*FILES, LESSONS_FILE) if (file := self.path / name).is_file()]
-
     def lessons(self) -> dict[str, Lesson]:
         """By the topic's folded statement."""
         file = self.path / LESSONS_FILE
@@ -44,20 +44,30 @@ class ModelFolder:
         except ValidationError as error:
             raise ModelError(f"{file} is not valid: {summarize(error)[:200]}") from error
 
-    def identity(self) -> str:
-        """The name and a hash of the content."""
-        digest = hashlib.sha256()
-        for file in self.files():
-            with file.open("rb") as content:
-                digest.update(hashlib.file_digest(content, "sha256").digest())
-        return f"{self.config.name}@{digest.hexdigest()[:12]}"
+
+def model_files(folder: Path) -> list[Path]:
+    return [file for name in _ANY_FILES if (file := folder / name).is_file()]
 
 
-def save_config(config: ModelConfig, folder: Path) -> None:
+def identity(name: str, folder: Path) -> str:
+    """The name and a hash of the content."""
+    digest = hashlib.sha256()
+    for file in model_files(folder):
+        with file.open("rb") as content:
+            digest.update(hashlib.file_digest(content, "sha256").digest())
+    return f"{name}@{digest.hexdigest()[:12]}"
+
+
+def is_a_papers(folder: Path) -> bool:
+    """Whether it holds one of the published models, and not the shared network."""
+    return (folder / VOCABULARY).is_file()
+
+
+def save_config(config: BaseModel, folder: Path) -> None:
     (folder / CONFIG).write_text(config.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
-def _locate(model: str | Path | None) -> Path:
+def locate(model: str | Path | None) -> Path:
     if model is None:
         return BUNDLED
     if Path(model).is_dir():
@@ -70,7 +80,7 @@ def _locate(model: str | Path | None) -> Path:
     target = platformdirs.user_cache_path("fengxiang") / "models" / model
     try:
         return Path(
-            snapshot_download(str(model), local_dir=target, allow_patterns=[*FILES, LESSONS_FILE])
+            snapshot_download(str(model), local_dir=target, allow_patterns=list(_ANY_FILES))
         )
     except (OSError, errors.HFValidationError) as error:
         raise ModelError(f"{model} is no folder, and the model hub did not give it.") from error

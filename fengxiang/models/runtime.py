@@ -4,12 +4,16 @@ import ctypes
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
 
 from fengxiang.models.folder import ModelFolder
 from fengxiang.models.tokenizing import Encoded, Floats
 from fengxiang.schemas.errors import ModelError
 from fengxiang.schemas.settings import Device
+
+if TYPE_CHECKING:
+    from fengxiang.models.verdicts import Specialist
 
 TopicTokens = tuple[int, ...]
 
@@ -50,6 +54,21 @@ def open_runtime(folder: ModelFolder, device: Device, threads: int | None) -> Ru
     from fengxiang.models.onnx_runtime import OnnxRuntime
 
     return OnnxRuntime(folder, threads)
+
+
+def open_specialist(folder: Path, device: Device, threads: int | None) -> "Specialist":
+    if not all(map(find_spec, ("torch", "torchcrf", "transformers"))):
+        raise ModelError(f"{folder} needs the train extra: pip install 'fengxiang[train]'.")
+
+    import torch
+
+    from fengxiang.models.papers.folder import PaperSpecialist, load_paper
+
+    if threads:
+        torch.set_num_threads(threads)
+    name, model = load_paper(folder)
+    on_gpu = device != "cpu" and _cuda_obstacle() is None
+    return PaperSpecialist(model.to("cuda" if on_gpu else "cpu"), name)
 
 
 def _cuda_obstacle() -> str | None:

@@ -4,7 +4,7 @@ import math
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from threading import Lock
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -30,15 +30,34 @@ class Choice(NamedTuple):
     score: float
 
 
+Span = tuple[int, int, Choice | None]
+
+
 class Verdict(NamedTuple):
     sentiment: Choice
     stances: list[Choice]
     spans: list[tuple[int, int, Choice]]
 
 
+class Ruling(NamedTuple):
+    """A specialist's answer to its own task. The network answers whatever is None."""
+
+    sentiment: Floats | None = None
+    stances: list[Floats] | None = None
+    spans: list[Span] | None = None
+
+
+class Specialist(Protocol):
+    name: str
+
+    def rule(self, questions: Sequence[Question]) -> list[Ruling]:
+        """One for each question."""
+
+
 def decide(
     question: Question,
     windows: Sequence[Logits],
+    ruling: Ruling,
     transitions: Transitions,
     lessons: Mapping[str, Lesson],
 ) -> Verdict:
@@ -46,13 +65,20 @@ def decide(
     for i, target in enumerate(question.targets if lessons else ()):
         if lesson := lessons.get(fold(target)):
             stances[i] = lesson.stance(question.text, feeling, stances[i])
-    tags = join_characters([window.tags for window in windows])
+    if (spans := ruling.spans) is None:
+        tags = join_characters([window.tags for window in windows])
+        spans = [
+            (*span, None) for span in best_spans(tags, word_starts(question.text), transitions)
+        ]
     polarities = join_characters([window.polarity for window in windows])
-    spans = [
-        (start, end, _best(softmax(polarities[start:end].sum(axis=0) / (end - start))))
-        for start, end in best_spans(tags, word_starts(question.text), transitions)
-    ]
-    return Verdict(_best(feeling), [_best(stance) for stance in stances], spans)
+    return Verdict(
+        _best(feeling if ruling.sentiment is None else ruling.sentiment),
+        [_best(stance) for stance in ruling.stances or stances],
+        [
+            (start, end, own or _best(softmax(polarities[start:end].sum(axis=0) / (end - start))))
+            for start, end, own in spans
+        ],
+    )
 
 
 def opinions(windows: Sequence[Logits]) -> list[Floats]:

@@ -15,6 +15,7 @@ from fengxiang.models.folder import ModelFolder
 from fengxiang.models.lessons import LESSONS
 from fengxiang.models.tokenizing import TextEncoder
 from fengxiang.models.weights import load_network
+from fengxiang.training.evaluation import answered, figures_of
 from fengxiang.training.examples import Example, to_example
 from fengxiang.training.export import save_model
 from fengxiang.training.labelled import LabelledRow, LabelledSpan
@@ -28,6 +29,7 @@ FEWEST_TO_HOLD_OUT = 30
 # Past this many topics, the labels are about stance in general, which is the network's matter.
 MAX_LESSONS = 50
 _FEWEST_REHEARSED = 600
+_MOST_EPOCHS = 25
 _PACE = 0.4
 
 
@@ -54,7 +56,12 @@ def hold_out(rows: Sequence[LabelledRow], seed: int) -> tuple[list[LabelledRow],
 
 
 def teach_network(
-    start: ModelFolder, rows: Sequence[LabelledRow], out: Path, name: str, epochs: int, seed: int
+    start: ModelFolder,
+    rows: Sequence[LabelledRow],
+    out: Path,
+    name: str,
+    epochs: int | None,
+    seed: int,
 ) -> None:
     """Writes the model folder, with `start`'s lessons. Without labels for it, it is unchanged."""
     examples = [to_example(row) for row in rows]
@@ -63,10 +70,12 @@ def teach_network(
             example.stances = []
     examples = [e for e in examples if e.spans is not None or e.sentiment or e.stances]
     config = start.config.model_copy(update={"name": name})
-    for file in start.files():
+    for file in files.model_files(start.path):
         shutil.copyfile(file, out / file.name)
     if examples:
         rng = random.Random(seed)
+        # A few labels need more passes, or the rehearsal would drown them.
+        epochs = epochs or min(max(4, _FEWEST_REHEARSED // len(examples)), _MOST_EPOCHS)
         rehearsed = _rehearsal(Analyzer.load(start.path), examples, epochs, rng)
         mixed = examples * epochs + rehearsed
         rng.shuffle(mixed)
@@ -84,6 +93,14 @@ def teach_topics(model: Path, rows: Sequence[LabelledRow]) -> None:
         analyzer, lessons = Analyzer.load(model), dict(ModelFolder(model).lessons())
         lessons |= {topic: fit_lesson(analyzer, topic, own) for topic, own in topics.items()}
         (model / files.LESSONS_FILE).write_bytes(LESSONS.dump_json(lessons))
+
+
+def comparison(before: Path, after: Path, held: Sequence[LabelledRow]) -> str:
+    if not held:
+        return f"Too few posts to score on: that takes {FEWEST_TO_HOLD_OUT}."
+    old, new = (figures_of(answered(Analyzer.load(model), held)) for model in (before, after))
+    lines = [f"{name:<30}{old[name]:>8.3f}{new[name]:>8.3f}" for name in new if name in old]
+    return "\n".join([f"{'':<30}{'before':>8}{'after':>8}", *lines])
 
 
 def _by_topic(rows: Sequence[LabelledRow]) -> dict[str, list[LabelledRow]]:

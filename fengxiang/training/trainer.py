@@ -1,7 +1,7 @@
 """The training loop: seeded, and resumable from its checkpoint."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -30,11 +30,22 @@ def train(
     seed: int,
     pace: float = 1.0,
 ) -> None:
-    """`pace` scales the learning rates."""
+    """Trains the shared network. `pace` scales the learning rates."""
     batches = _batches(objective, examples, random.Random(seed))
     steps = [batches[i : i + BATCHES_PER_STEP] for i in range(0, len(batches), BATCHES_PER_STEP)]
-    device = objective.network.device
-    optimizer = _optimizer(objective, pace)
+    run(objective, steps, _optimizer(objective, pace), checkpoint, seed)
+
+
+def run(
+    objective: torch.nn.Module,
+    steps: Sequence[Sequence[object]],
+    optimizer: torch.optim.Optimizer,
+    checkpoint: Path | None,
+    seed: int,
+    after_step: Callable[[int], None] = lambda _: None,
+) -> None:
+    """A step is one or more batches, for each of which the objective gives its losses by name."""
+    device = next(objective.parameters()).device
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer,
         lambda step: min(
@@ -65,6 +76,7 @@ def train(
         optimizer.zero_grad()
         schedule.step()
         progress.set_postfix(recent, refresh=False)
+        after_step(schedule.last_epoch)
         is_due = schedule.last_epoch % CHECKPOINT_STEPS == 0 or schedule.last_epoch == len(steps)
         if checkpoint and is_due:
             partial = checkpoint.with_suffix(".partial")

@@ -43,7 +43,7 @@ def test_spans_and_sentiments_teach_the_network(analyzer, tmp_path):
     labels, texts = tmp_path / "labels.jsonl", [f"{n}号的皴法很涩" for n in "一二三四五六七八"]
     row = {"sentiment": "positive", "spans": [{"start": 3, "end": 5, "polarity": "positive"}]}
     labels.write_text("\n".join(json.dumps(row | {"text": text}) for text in texts))
-    result = run("train", labels, "--out", tmp_path / "model", "--epochs", 8)
+    result = run("train", labels, "--out", tmp_path / "model")
     assert "Too few posts to score on" in result.stdout
 
     taught = Analyzer.load(tmp_path / "model", "cpu")

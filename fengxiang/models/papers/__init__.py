@@ -1,0 +1,1 @@
+"""Five published models, each for one task. They need torch; docs/papers.md describes them."""

@@ -1,0 +1,77 @@
+"""Opinion targets, after Yang and Sun: words, an LSTM, a weight for each word, and a CRF."""
+
+from typing import Literal
+from zlib import crc32
+
+import rjieba
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from fengxiang.models.papers.base import Extractor, Options, texts_of
+from fengxiang.models.papers.layers import BiRnn, SpanCrf, attention_weights
+from fengxiang.models.papers.words import Unit, Vocabulary
+from fengxiang.models.tokenizing import pad
+
+_FEATURE_SLOTS = 2**18
+
+
+class LstmAttentionCrfOptions(Options):
+    epochs: PositiveInt = 25
+    batch_rows: PositiveInt = 16
+    hidden: PositiveInt = 100
+    attention: bool = True
+    encoder: Literal["lstm", "bilstm", "features"] = "lstm"
+    """`features` is a plain CRF on the words and parts of speech around each word."""
+
+
+class LstmAttentionCrf(Extractor[LstmAttentionCrfOptions]):
+    """A softmax over the sentence would shrink every state by its length, so the weights are
+    multiplied by that length: their mean is then 1."""
+
+    options_type = LstmAttentionCrfOptions
+
+    def __init__(self, options: LstmAttentionCrfOptions, vocabulary: Vocabulary) -> None:
+        super().__init__(options, vocabulary)
+        self.crf = SpanCrf()
+        if options.encoder == "features":
+            self.features = nn.Embedding.from_pretrained(torch.zeros(_FEATURE_SLOTS, 3), False)
+            return
+        size = options.hidden * (2 if options.encoder == "bilstm" else 1)
+        self.lstm = (
+            BiRnn(nn.LSTM, options.width, options.hidden)
+            if options.encoder == "bilstm"
+            else nn.LSTM(options.width, options.hidden, batch_first=True)
+        )
+        self.attend = nn.Sequential(nn.Linear(size, size), nn.Tanh(), nn.Linear(size, 1))
+        self.tags = nn.Linear(size, 3)
+
+    def scores(self, pieces: list[list[Unit]]) -> tuple[Tensor, Tensor]:
+        if self.options.encoder == "features":
+            return self._feature_scores(texts_of(pieces))
+        vectors, mask = self.embed(texts_of(pieces))
+        is_two_way = isinstance(self.lstm, BiRnn)
+        states = torch.cat(self.lstm(vectors, mask), 2) if is_two_way else self.lstm(vectors)[0]
+        if self.options.attention:
+            weights = attention_weights(self.attend(states)[..., 0], mask)
+            states = states * (weights * mask.sum(dim=1, keepdim=True))[..., None]
+        return self.tags(self.dropout(states)), mask
+
+    def _feature_scores(self, sentences: list[list[str]]) -> tuple[Tensor, Tensor]:
+        slots = [[slot for own in _features(words) for slot in own] for words in sentences]
+        mask = torch.from_numpy(pad([[0] * len(words) for words in sentences])[1]).to(self.device)
+        return self.features(self.padded(slots).view(*mask.shape, -1)).sum(dim=2), mask
+
+
+def _features(words: list[str]) -> list[list[int]]:
+    edged = ["", "", *words, "", ""]
+    parts = [rjieba.tag(word)[-1][1] if word else "" for word in edged]
+    return [
+        [
+            crc32(f"{kind} {n} {values[i + n : i + n + size]}".encode()) % _FEATURE_SLOTS
+            for kind, values in (("word", edged), ("part", parts))
+            for size in (1, 2)
+            for n in range(6 - size)
+        ]
+        for i in range(len(words))
+    ]

@@ -10,13 +10,14 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from confluent_kafka import TopicPartition
+
 from fengxiang.cli.servers.launcher import local_servers
 from fengxiang.cli.servers.process import LOOPBACK, Child, free_port
 from fengxiang.schemas.post import Post
 from fengxiang.schemas.settings import Settings
 from fengxiang.workers import clients
 from fengxiang.workers.kafka_topics import ensure_topics
-from fengxiang.workers.offsets import committed_offsets
 from fengxiang.workers.sender import Sender
 
 
@@ -54,15 +55,17 @@ class Rig:
 
     def drain(self, child: Child, group: str, records: int) -> list[Progress]:
         """Each commit of a service that works through a backlog."""
-        admin = clients.admin(self.settings)
+        inputs = map(self.settings.kafka_topic, ("posts", "mentions"))
+        asked = [TopicPartition(t, n) for t in inputs for n in range(self.settings.partitions)]
         steps = [Progress(0, 0, 0)]
-        while steps[-1].records < records:
-            if child.process.poll() is not None:
-                raise SystemExit(child.log.read_text())
-            done = sum(max(0, offset) for offset in committed_offsets(admin, group).values())
-            if done > steps[-1].records:
-                steps.append(Progress(time.perf_counter(), done, megabytes(child)))
-            time.sleep(0.05)
+        with closing(clients.onlooker(self.settings, group)) as onlooker:
+            while steps[-1].records < records:
+                if child.process.poll() is not None:
+                    raise SystemExit(child.log.read_text())
+                done = sum(max(0, p.offset) for p in onlooker.committed(asked, clients.TIMEOUT_S))
+                if done > steps[-1].records:
+                    steps.append(Progress(time.perf_counter(), done, megabytes(child)))
+                time.sleep(0.05)
         return steps[1:]
 
 

@@ -138,7 +138,8 @@ class Alerter:
 
     def _topic_signals(self, now: float) -> list[Signal]:
         # Kafka's offsets, since a Redis that was just flushed does not know that it is behind.
-        published = committed_offsets(self._admin, self._settings.group("aggregators"))
+        logs = stored(self._admin, [self._settings.kafka_topic("mentions")])
+        published = committed_offsets(self._settings, self._settings.group("aggregators"), logs)
         before = dict(enumerate(state.applied for state in self._view.states()))
         found = {
             topic.name: (topic, rules.signals(self._view, topic, now))

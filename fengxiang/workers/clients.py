@@ -82,6 +82,11 @@ def consumer(
     return _make(Consumer, settings, {**config, **(tuning or {})})
 
 
+def onlooker(settings: Settings, group: str) -> Consumer:
+    """Reads a group's offsets without joining it, or waiting for its open transactions."""
+    return _make(Consumer, settings, {"group.id": group, "isolation.level": "read_uncommitted"})
+
+
 def publish(
     producer: Producer, kafka_topic: str, key: bytes | None, value: bytes | None, **options: Any
 ) -> None:

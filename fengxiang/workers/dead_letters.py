@@ -40,12 +40,11 @@ class DeadLetters:
     def __init__(self, settings: Settings, resent_too: bool = False) -> None:
         self._settings = settings
         self._admin = clients.admin(settings)
-        resent = {} if resent_too else committed_offsets(self._admin, settings.group("resend"))
+        logs = stored(self._admin, [settings.kafka_topic("dead-letters")])
+        resent = {} if resent_too else committed_offsets(settings, settings.group("resend"), logs)
         self._ranges: dict[Partition, range] = {
             partition: range(max(log.start, resent.get(partition, 0)), log.stop)
-            for partition, log in stored(
-                self._admin, [settings.kafka_topic("dead-letters")]
-            ).items()
+            for partition, log in logs.items()
         }
 
     def __iter__(self) -> Iterator[DeadLetter]:

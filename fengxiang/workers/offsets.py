@@ -1,9 +1,9 @@
 """How far Kafka's logs reach, and reading a part of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 
-from confluent_kafka import ConsumerGroupTopicPartitions, Message, TopicPartition
+from confluent_kafka import KafkaException, Message, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from fengxiang.schemas.settings import Settings
@@ -23,10 +23,20 @@ def log_bounds(admin: AdminClient, partitions: Sequence[Partition]) -> dict[Part
     return {partition: range(starts[partition], ends[partition]) for partition in partitions}
 
 
-def committed_offsets(admin: AdminClient, group: str) -> dict[Partition, int]:
-    asked = [ConsumerGroupTopicPartitions(group)]
-    listed = admin.list_consumer_group_offsets(asked, request_timeout=clients.TIMEOUT_S)
-    return {(p.topic, p.partition): p.offset for p in listed[group].result().topic_partitions}
+def committed_offsets(
+    settings: Settings, group: str, partitions: Iterable[Partition]
+) -> dict[Partition, int]:
+    """Of those partitions that have one.
+
+    Not through the admin client, which crashes the process if the broker has just restarted.
+    """
+    if not (asked := [TopicPartition(*partition) for partition in partitions]):
+        return {}
+    with closing(clients.onlooker(settings, group)) as consumer:
+        committed = consumer.committed(asked, clients.TIMEOUT_S)
+    if error := next((p.error for p in committed if p.error), None):
+        raise KafkaException(error)
+    return {(p.topic, p.partition): p.offset for p in committed if p.offset >= 0}
 
 
 def stored(admin: AdminClient, kafka_topics: Sequence[str]) -> dict[Partition, range]:

@@ -49,17 +49,17 @@ class Status(Pipeline):
 
 
 def read_pipeline(settings: Settings, admin: AdminClient, view: View) -> Pipeline:
-    clients.cluster(admin)  # of all calls, this one says best why Kafka does not answer
-    published = committed_offsets(admin, settings.group("aggregators"))
+    workers, _ = _group(settings, admin, settings.group("workers"), settings.input_topics)
+    aggregators, published = _group(
+        settings, admin, settings.group("aggregators"), [settings.kafka_topic("mentions")]
+    )
     states = view.states()
     applied = {number: state.applied for number, state in enumerate(states)}
     latest = max((state.latest or 0 for state in states), default=0)
     return Pipeline(
         namespace=settings.namespace,
-        workers=_group(admin, settings.group("workers"), settings.input_topics),
-        aggregators=_group(
-            admin, settings.group("aggregators"), [settings.kafka_topic("mentions")]
-        ),
+        workers=workers,
+        aggregators=aggregators,
         rebuilding=any(applied.get(n, 0) < offset for (_, n), offset in published.items()),
         last_counted_at=datetime.fromtimestamp(latest, UTC) if latest else None,
     )
@@ -90,7 +90,13 @@ def recent_events(settings: Settings, at_most: int) -> list[EnrichedEvent]:
     return events
 
 
-def _group(admin: AdminClient, group: str, kafka_topics: list[str]) -> GroupStatus:
+def _group(
+    settings: Settings, admin: AdminClient, group: str, kafka_topics: list[str]
+) -> tuple[GroupStatus, dict[Partition, int]]:
+    """With its committed offsets."""
+    # First, since of all calls this one says best why Kafka does not answer.
+    logs = stored(admin, kafka_topics)
+    committed = committed_offsets(settings, group, logs)
     try:
         described = admin.describe_consumer_groups([group], request_timeout=clients.TIMEOUT_S)
         members = len(described[group].result().members)
@@ -98,9 +104,8 @@ def _group(admin: AdminClient, group: str, kafka_topics: list[str]) -> GroupStat
         if error.args[0].code() != KafkaError.GROUP_ID_NOT_FOUND:
             raise
         members = 0
-    committed, logs = committed_offsets(admin, group), stored(admin, kafka_topics)
     lag = sum(max(0, log.stop - max(log.start, committed.get(p, 0))) for p, log in logs.items())
-    return GroupStatus(members=members, lag=lag)
+    return GroupStatus(members=members, lag=lag), committed
 
 
 def _replay_from(settings: Settings, inputs: dict[Partition, range]) -> datetime | None:

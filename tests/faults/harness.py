@@ -112,20 +112,20 @@ class Harness:
                     ends.update(ends or stored(admin, [settings.kafka_topic(stream)]))
                     return ends and [
                         (p, done.get(p, 0), log.stop)
-                        for done in (read() for read in progress)
+                        for done in (read(ends) for read in progress)
                         for p, log in ends.items()
                         if done.get(p, 0) < log.stop
                     ]
 
             eventually(behind, [], timeout_s=PATIENCE_S)
 
-        def applied():
+        def applied(_):
             mentions = settings.kafka_topic("mentions")
             return {(mentions, n): s.applied for n, s in enumerate(self.stack.view.states())}
 
-        wait_for("posts", partial(committed_offsets, admin, settings.group("workers")))
+        wait_for("posts", partial(committed_offsets, settings, settings.group("workers")))
         wait_for(
-            "mentions", partial(committed_offsets, admin, settings.group("aggregators")), applied
+            "mentions", partial(committed_offsets, settings, settings.group("aggregators")), applied
         )
 
     def scale(self, role, count):

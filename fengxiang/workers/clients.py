@@ -74,6 +74,8 @@ def consumer(
         "partition.assignment.strategy": "roundrobin",
         "session.timeout.ms": 10_000,
         "heartbeat.interval.ms": 1000,
+        # Also the longest that a rebalance waits for a member. The default is five minutes.
+        "max.poll.interval.ms": 45_000,
         "fetch.queue.backoff.ms": 10,
         "fetch.wait.max.ms": 100,
         "fetch.max.bytes": 8_388_608,

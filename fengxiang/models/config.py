@@ -27,11 +27,14 @@ class ModelConfig(BaseModel):
     stance_layers: int
     """Upper layers, which read the post beside a topic, once for each topic."""
     tagger_width: int = 128
-    window_chars: int = 250
+    longest_chars: int = 250
+    """The most that the network can take, and that training reads of a row."""
+    window_chars: int = 125
+    """What it reads at once. MiniLM was pretrained on 128 positions, and errs past them."""
     topic_chars: int = 64
     transitions: Transitions = Transitions()
 
     @property
     def max_tokens(self) -> int:
         # One token a character, one more for a leading word mark, and the two sentinels.
-        return self.window_chars + 3
+        return self.longest_chars + 3

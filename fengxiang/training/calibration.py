@@ -20,7 +20,7 @@ def calibrate(objective: Objective, examples: Sequence[Example]) -> dict[str, fl
     """On examples that it was not trained on. The temperatures go into the heads' weights."""
     logits: dict[str, list[Tensor]] = defaultdict(list)
     labels: dict[str, list[Tensor]] = defaultdict(list)
-    lengths = [min(len(example.text), objective.config.window_chars) for example in examples]
+    lengths = [min(len(example.text), objective.config.longest_chars) for example in examples]
     for batch in length_sorted_batches(lengths, _BATCH_CHARS):
         for task, answers in objective.answers([examples[i] for i in batch])[0].items():
             logits[task].append(answers.logits)

@@ -60,7 +60,7 @@ class Objective(nn.Module):
 
     def answers(self, examples: Sequence[Example]) -> tuple[dict[str, Answers], Tensor, Tensor]:
         """The answers to each kind of label that the batch has; the tag scores, and their mask."""
-        size = self.config.window_chars
+        size = self.config.longest_chars
         inputs = post_inputs(self.network, self.encoder.encode([e.text[:size] for e in examples]))
         states, sentiment, tags, polarity = self.network.post(**inputs)
         pairs = {
@@ -103,7 +103,7 @@ class Objective(nn.Module):
         tags = torch.zeros_like(char_mask, dtype=torch.long)
         for row in rows:
             for span in examples[row].spans or []:
-                if span.end <= self.config.window_chars:
+                if span.end <= self.config.longest_chars:
                     tags[row, span.start] = BEGIN
                     tags[row, span.start + 1 : span.end] = INSIDE
         used = rows, slice(max(len(examples[row].text) for row in rows))

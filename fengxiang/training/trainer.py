@@ -98,7 +98,7 @@ def _batches(
     batches = []
     for start in range(0, len(examples), POOL_EXAMPLES):
         pool = examples[start : start + POOL_EXAMPLES]
-        posts = objective.encoder.encode([e.text[: objective.config.window_chars] for e in pool])
+        posts = objective.encoder.encode([e.text[: objective.config.longest_chars] for e in pool])
         lengths = [len(post.token_ids) for post in posts]
         batches += [[pool[i] for i in b] for b in length_sorted_batches(lengths, BATCH_TOKENS)]
     rng.shuffle(batches)

@@ -72,7 +72,7 @@ def test_the_models_work_is_linear_in_a_posts_length(analyzer, monkeypatch):
     [result] = analyzer.analyze([text])
     sizes = [len(job.window.char_ids) for job in windows]
     assert max(sizes) <= 250
-    assert len(text) <= sum(sizes) <= 1.25 * len(text)
+    assert len(text) <= sum(sizes) <= 1.5 * len(text)
     assert result.aspects[-1].start > len(text) - 12
 
 

@@ -55,7 +55,7 @@ class Rig:
 
     def drain(self, child: Child, group: str, records: int) -> list[Progress]:
         """Each commit of a service that works through a backlog."""
-        inputs = map(self.settings.kafka_topic, ("posts", "mentions"))
+        inputs = self.settings.kafka_topic("posts"), self.settings.kafka_topic("mentions")
         asked = [TopicPartition(t, n) for t in inputs for n in range(self.settings.partitions)]
         steps = [Progress(0, 0, 0)]
         with closing(clients.onlooker(self.settings, group)) as onlooker:

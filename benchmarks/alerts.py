@@ -93,7 +93,7 @@ def seconds_to_catch(seed: int, before: Mood, after: Mood, kind: str) -> float:
     return times[0] - began if times else math.inf
 
 
-def main(weeks: int = 2, trials: int = 200) -> None:
+def main(weeks: int = 4, trials: int = 200) -> None:
     for rate in (3, 100, 1000):
         mood = Mood(rate, is_restless=True)
         kinds = Counter(a.kind for w in range(weeks) for a in Stream(rate + w).run(mood, 7 * DAY))

@@ -19,9 +19,9 @@ SPANS = 3 * MINUTE, 30 * MINUTE
 BASELINE_HOURS = 4
 STALE_AFTER_S = HOUR
 MIN_POSTS, MIN_BASELINE_POSTS, MIN_COMPLAINTS = 30, 50, 8
-MIN_SWING, MIN_SURGE_RATIO, MIN_COMPLAINT_RATIO = 0.12, 3, 2.5
+MIN_SWING, MIN_SURGE_RATIO, MIN_COMPLAINT_RATIO = 0.13, 3, 2.5
 # In standard deviations. Many aspects are tested at once, so a complaint needs more.
-Z, COMPLAINT_Z = 4.6, 5.2
+Z, COMPLAINT_Z = 5.1, 5.2
 # An open episode lasts while this share of a threshold is met, so that it does not flicker.
 HOLDING = 0.65
 _SHORTEST_BASELINE_S = 10 * MINUTE

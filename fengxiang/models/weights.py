@@ -19,6 +19,17 @@ def quantize(matrix: Tensor, levels: int) -> tuple[Tensor, Tensor]:
     return (matrix.detach() / scale[:, None]).round().to(torch.int8), scale
 
 
+@torch.no_grad()
+def dither(network: Network) -> None:
+    """Makes the next rounding unbiased. Fine-tuning starts from whole levels and moves a weight by
+    less than half of one, which plain rounding would undo."""
+    for module in network.modules():
+        if isinstance(module, torch.nn.Linear):
+            largest = module.weight.abs().amax(dim=1, keepdim=True)
+            noise = (torch.rand_like(module.weight) - 0.5) * largest / LINEAR_LEVELS
+            module.weight.add_(noise).clamp_(-largest, largest)
+
+
 def load_network(folder: ModelFolder) -> Network:
     with torch.device("meta"):
         network = Network(folder.config)

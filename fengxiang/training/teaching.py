@@ -14,7 +14,7 @@ from fengxiang.models.analyzer import Analyzer
 from fengxiang.models.folder import ModelFolder
 from fengxiang.models.lessons import LESSONS
 from fengxiang.models.tokenizing import TextEncoder
-from fengxiang.models.weights import load_network
+from fengxiang.models.weights import dither, load_network
 from fengxiang.training.evaluation import answered, figures_of
 from fengxiang.training.examples import Example, to_example
 from fengxiang.training.export import save_model
@@ -83,6 +83,7 @@ def teach_network(
         objective.to("cuda" if torch.cuda.is_available() else "cpu")
         train(objective, mixed, None, seed, _PACE)
         config.transitions = objective.transitions()
+        dither(objective.network)
         save_model(config, objective.network, start.tokenizer(), out)
     files.save_config(config, out)
 

@@ -21,6 +21,8 @@ BATCH_TOKENS = 1100
 POOL_EXAMPLES = 2000
 CHECKPOINT_STEPS = 200
 BATCHES_PER_STEP = 2
+# A few short rows would fill so few batches that nothing is learnt, so theirs are smaller.
+_FEWEST_BATCHES = 100
 
 
 def train(
@@ -96,11 +98,12 @@ def _batches(
     objective: Objective, examples: Sequence[Example], rng: random.Random
 ) -> list[list[Example]]:
     batches = []
+    budget = min(BATCH_TOKENS, 1 + sum(len(e.text) for e in examples) // _FEWEST_BATCHES)
     for start in range(0, len(examples), POOL_EXAMPLES):
         pool = examples[start : start + POOL_EXAMPLES]
         posts = objective.encoder.encode([e.text[: objective.config.longest_chars] for e in pool])
         lengths = [len(post.token_ids) for post in posts]
-        batches += [[pool[i] for i in b] for b in length_sorted_batches(lengths, BATCH_TOKENS)]
+        batches += [[pool[i] for i in b] for b in length_sorted_batches(lengths, budget)]
     rng.shuffle(batches)
     return batches
 

@@ -1,6 +1,7 @@
 """One kind of trouble at a time: the model, a backlog, a server."""
 
 import json
+import re
 import signal
 import subprocess
 from contextlib import closing
@@ -122,10 +123,11 @@ def test_services_wait_for_their_servers_and_say_so_once(tmp_path):
         metrics = [fetch(port, "/metrics")[1] for port in ports.values()]
     for line in (
         'fengxiang_lag{kafka_topic="fengxiang.posts",partition="0"} 0.0',
-        'fengxiang_phase_seconds_count{phase="infer"} 1.0',
         "fengxiang_latency_seconds_count 1.0",
     ):
         assert line in metrics[0]
+    # A batch may hold only the end of a partition, so their number varies.
+    assert re.search(r'fengxiang_phase_seconds_count{phase="infer"} [1-9]', metrics[0])
     assert 'fengxiang_records_total{outcome="mention"} 1.0' in metrics[1]
     events = [json.loads(line)["event"] for line in worker.log.read_text().splitlines()]
     assert events.count("Waiting for Kafka") == 1

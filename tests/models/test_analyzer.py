@@ -1,3 +1,5 @@
+import gc
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean
 
@@ -12,6 +14,8 @@ from fengxiang.models.folder import BUNDLED, ModelFolder
 from fengxiang.models.torch_runtime import TorchRuntime
 from fengxiang.schemas.errors import BadPostError, ModelError
 from fengxiang.schemas.post import MAX_TEXT_CHARS
+from fengxiang.schemas.settings import CACHED_TEXTS
+from tests.faults.service import StandInRuntime
 from tests.support.strategies import weibo_text
 
 TEXTS = sample_texts()[::4]
@@ -129,6 +133,17 @@ def test_misuse_is_refused(analyzer, tmp_path):
         Analyzer.load(tmp_path)
     with pytest.raises(ModelError, match="no model folder"):
         Analyzer.load(tmp_path / "missing")
+
+
+def test_memory_levels_off_over_100_000_different_posts():
+    """With a stand-in for the network; `python -m benchmarks DATA memory` has the real one."""
+    folder, blocks = ModelFolder(), []
+    analyzer = Analyzer(folder, StandInRuntime(folder, "cpu", 1), CACHED_TEXTS)
+    for start in range(0, 100_000, 20_000):
+        analyzer.analyze(f"第{n}条" for n in range(start, start + 20_000))
+        gc.collect()
+        blocks.append(sys.getallocatedblocks())
+    assert blocks[-1] - blocks[0] < 5000
 
 
 def test_running_out_of_device_memory_splits_the_batch():

@@ -18,6 +18,7 @@ from fengxiang.schemas.post import Post
 from fengxiang.schemas.settings import Settings
 from fengxiang.workers import clients
 from fengxiang.workers.kafka_topics import ensure_topics
+from fengxiang.workers.offsets import ask_committed
 from fengxiang.workers.sender import Sender
 
 
@@ -62,7 +63,7 @@ class Rig:
             while steps[-1].records < records:
                 if child.process.poll() is not None:
                     raise SystemExit(child.log.read_text())
-                done = sum(max(0, p.offset) for p in onlooker.committed(asked, clients.TIMEOUT_S))
+                done = sum(max(0, p.offset) for p in ask_committed(onlooker, asked))
                 if done > steps[-1].records:
                     steps.append(Progress(time.perf_counter(), done, megabytes(child)))
                 time.sleep(0.05)

@@ -1,9 +1,10 @@
 """How far Kafka's logs reach, and reading a part of them."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 
-from confluent_kafka import KafkaException, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from fengxiang.schemas.settings import Settings
@@ -33,10 +34,22 @@ def committed_offsets(
     if not (asked := [TopicPartition(*partition) for partition in partitions]):
         return {}
     with closing(clients.onlooker(settings, group)) as consumer:
-        committed = consumer.committed(asked, clients.TIMEOUT_S)
+        committed = ask_committed(consumer, asked)
     if error := next((p.error for p in committed if p.error), None):
         raise KafkaException(error)
     return {(p.topic, p.partition): p.offset for p in committed if p.offset >= 0}
+
+
+def ask_committed(consumer: Consumer, asked: list[TopicPartition]) -> list[TopicPartition]:
+    """A broker that has just started says at first that it is not the group's coordinator."""
+    deadline = time.monotonic() + clients.TIMEOUT_S
+    while True:
+        try:
+            return consumer.committed(asked, clients.TIMEOUT_S)
+        except KafkaException as error:
+            if error.args[0].code() != KafkaError.NOT_COORDINATOR or time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
 
 
 def stored(admin: AdminClient, kafka_topics: Sequence[str]) -> dict[Partition, range]:

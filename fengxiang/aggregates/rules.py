@@ -135,12 +135,13 @@ def _swing(comparison: Comparison) -> Iterator[Signal]:
     if sizes := _sizes(comparison):
         shifts = {side: _shift(comparison, side, *sizes) for side in ("favor", "against")}
         gain = {side: now - before for side, (_, now, before) in shifts.items()}
-        strength, side = max(
-            (min(abs(z) / Z, abs(gain[side]) / MIN_SWING), side)
-            for side, (z, _, _) in shifts.items()
-        )
+        strengths = {
+            side: min(abs(z) / Z, abs(gain[side]) / MIN_SWING) for side, (z, _, _) in shifts.items()
+        }
+        toward, strength = max(gain, key=gain.__getitem__), max(strengths.values())
+        # The side that rose has the posts to read; the other may have none left.
+        side = toward if strengths[toward] >= 1 else max(strengths, key=strengths.__getitem__)
         _, now, before = shifts[side]
-        toward = max(gain, key=gain.__getitem__)
         yield from comparison.signal(strength, "swing", toward, side, (now, before, sizes[0]))
 
 

@@ -10,8 +10,6 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from confluent_kafka import TopicPartition
-
 from fengxiang.cli.servers.launcher import local_servers
 from fengxiang.cli.servers.process import LOOPBACK, Child, free_port
 from fengxiang.schemas.post import Post
@@ -57,13 +55,13 @@ class Rig:
     def drain(self, child: Child, group: str, records: int) -> list[Progress]:
         """Each commit of a service that works through a backlog."""
         inputs = self.settings.kafka_topic("posts"), self.settings.kafka_topic("mentions")
-        asked = [TopicPartition(t, n) for t in inputs for n in range(self.settings.partitions)]
+        asked = [(t, n) for t in inputs for n in range(self.settings.partitions)]
         steps = [Progress(0, 0, 0)]
         with closing(clients.onlooker(self.settings, group)) as onlooker:
             while steps[-1].records < records:
                 if child.process.poll() is not None:
                     raise SystemExit(child.log.read_text())
-                done = sum(max(0, p.offset) for p in ask_committed(onlooker, asked))
+                done = sum(ask_committed(onlooker, asked).values())
                 if done > steps[-1].records:
                     steps.append(Progress(time.perf_counter(), done, megabytes(child)))
                 time.sleep(0.05)

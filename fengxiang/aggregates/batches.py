@@ -1,6 +1,6 @@
 """Mentions in the form that apply.lua takes."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from fengxiang.aggregates.figures import labels_of, opinions_of
@@ -12,8 +12,7 @@ from fengxiang.schemas.mention import BACKFILL, Mention
 _SEEN_BUCKETS = 4096
 
 
-@dataclass(frozen=True, slots=True)
-class LoggedMention:
+class LoggedMention(NamedTuple):
     offset: int
     timestamp: int
     """The Kafka record's, in seconds."""

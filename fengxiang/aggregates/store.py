@@ -1,8 +1,9 @@
 """Writes to Redis: a view of `mentions` that can always be rebuilt from it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 from math import ceil
 from typing import Any, cast
@@ -74,10 +75,11 @@ class Store:
             pipeline.hget(self._key(partition, "state"), "applied")
         return [int(offset or 0) for offset in pipeline.execute()]
 
-    def apply(
+    def prepare(
         self, partition: int, expected: int, next_offset: int, records: Sequence[LoggedMention]
-    ) -> Applied:
-        """Counts the records from `expected` on. Raises OffsetMismatchError, changing nothing."""
+    ) -> Callable[[], Applied]:
+        """A call that counts the records from `expected` on, or else raises OffsetMismatchError
+        and changes nothing. Only that call waits for Redis."""
         batch = ScriptBatch(self._settings.timezone)
         for record in records:
             batch.count(record) if record.offset >= expected else batch.touch(record.mention)
@@ -98,25 +100,30 @@ class Store:
             "mentions": batch.rows,
         }
         names = "state", "totals", "minutes", *fields, *(f"seen:{n}" for n in batch.buckets)
-        reply: Any = self._script([self._key(partition, n) for n in names], [to_json(argument)])
-        if not reply:
-            raise OffsetMismatchError
-        totals, expired, refused = reply
-        return Applied(
-            {
-                window: figures.to_counts(dict(zip(figures.STORED, posts, strict=True)))
-                for window, posts in zip(batch.windows, json.loads(totals), strict=True)
-                if any(posts)
-            },
-            [Window.from_field(field) for field in expired],
-            refused,
-        )
+        prefix = self._key(partition, "")
+        touched = [(prefix + name).encode() for name in names]
+        return partial(self._count, touched, to_json(argument), list(batch.windows))
 
     def forget(self, partition: int, minutes: Sequence[Window]) -> None:
         """Call once their tombstones are published."""
         fields = [window.field() for window in minutes]
         self._redis.unlink(*(self._key(partition, field) for field in fields))
         self._redis.zrem(self._key(partition, "minutes"), *fields)
+
+    def _count(self, touched: list[bytes], argument: bytes, windows: list[Window]) -> Applied:
+        reply: Any = self._script(touched, [argument])
+        if not reply:
+            raise OffsetMismatchError
+        totals, expired, refused = reply
+        return Applied(
+            {
+                window: figures.to_counts(dict(zip(figures.STORED, posts, strict=True)))
+                for window, posts in zip(windows, json.loads(totals), strict=True)
+                if any(posts)
+            },
+            [Window.from_field(field) for field in expired],
+            refused,
+        )
 
     def _key(self, partition: int, name: str) -> str:
         return keys.partition_key(self._settings.namespace, partition, name)

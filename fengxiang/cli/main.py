@@ -1,5 +1,6 @@
 """The `fengxiang` command. Each command imports what it needs itself, so that all start quickly."""
 
+import gc
 import logging
 import os
 import sys
@@ -77,6 +78,8 @@ def main(
 
 
 def run() -> None:
+    # A batch holds many objects and few cycles; at the default of 700, collecting outlasts parsing.
+    gc.set_threshold(100_000)
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,

@@ -4,7 +4,7 @@ Kafka and Redis cannot commit together, so each partition has two offsets: how f
 `applied` it, and how far its totals are `published`. docs/architecture.md gives the protocol.
 """
 
-from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
 from threading import Event
@@ -12,27 +12,26 @@ from time import monotonic
 
 import structlog
 from confluent_kafka import Message
-from pydantic import ValidationError
 
 from fengxiang.aggregates import keys
-from fengxiang.aggregates.batches import LoggedMention
-from fengxiang.aggregates.store import OffsetMismatchError, Store
+from fengxiang.aggregates.store import Applied, OffsetMismatchError, Store
 from fengxiang.aggregates.windows import Window
 from fengxiang.schemas.aggregate import Counts
-from fengxiang.schemas.errors import StoredStateError, summarize
-from fengxiang.schemas.mention import BACKFILL, Mention
+from fengxiang.schemas.errors import StoredStateError
+from fengxiang.schemas.mention import BACKFILL
 from fengxiang.schemas.settings import Settings
 from fengxiang.workers import clients, kafka_topics, monitoring
-from fengxiang.workers.member import Batch, Member, Partition
-from fengxiang.workers.offsets import log_bounds
+from fengxiang.workers.member import Batch, Member
+from fengxiang.workers.offsets import Partition, log_bounds
+from fengxiang.workers.pieces import Piece, pieces_of
 from fengxiang.workers.service import keep_running
 from fengxiang.workers.transactions import Output
 
-BATCH_MENTIONS = 5000
+BATCH_MENTIONS = 12_000
 BATCH_WAIT_S = 0.02
 CHECK_REDIS_EVERY_S = 1.0
-
-Item = tuple[int, LoggedMention | None]
+# A larger message counts as several, which bounds a batch's memory.
+_BYTES_PER_MENTION = 4096
 
 _log = structlog.get_logger()
 
@@ -111,43 +110,13 @@ class Aggregator:
             self._progress[partition[1]] = Progress(applied, published, position)
         return {(self._mentions, n): progress.position for n, progress in self._progress.items()}
 
-    def read(self, message: Message) -> tuple[Item, int]:
-        _, partition, offset = clients.coordinates(message)
-        try:
-            mention = Mention.model_validate_json(message.value() or b"")
-        except ValidationError as error:
-            if error.errors()[0]["loc"] == ("version",):
-                raise StoredStateError(
-                    "A newer worker wrote a mention; upgrade Fengxiang."
-                ) from error
-            _log.warning(
-                "Not a mention", partition=partition, offset=offset, cause=summarize(error)
-            )
-            return (partition, None), 1
-        return (partition, LoggedMention(offset, message.timestamp()[1] // 1000, mention)), 1
+    def read(self, message: Message) -> tuple[Message, int]:
+        return message, 1 + len(message) // _BYTES_PER_MENTION
 
-    def apply(self, batch: Batch[Item]) -> None:
+    def apply(self, batch: Batch[Message]) -> None:
         """Raises OffsetMismatchError if Redis is not as this process left it."""
-        records = defaultdict(list)
-        for number, record in batch.items:
-            if record:
-                records[number].append(record)
-        for (_, number), next_offset in batch.next_offsets.items():
-            progress = self._progress[number]
-            with monitoring.PHASE_SECONDS.labels("count").time():
-                applied = self._store.apply(number, progress.applied, next_offset, records[number])
-            first_new = max(progress.applied, progress.published)
-            new = [record.mention for record in records[number] if record.offset >= first_new]
-            monitoring.RECORDS.labels("mention").inc(len(new))
-            monitoring.observe_latency(m.received_at for m in new if BACKFILL not in m.flags)
-            progress.applied = max(progress.applied, next_offset)
-            progress.position = next_offset
-            progress.expired = applied.expired
-            if next_offset > progress.published:
-                progress.unpublished |= applied.totals
-            if applied.refused and not self._warned_of_limit:
-                self._warned_of_limit = True
-                _log.warning("Too many topics: new ones go uncounted; see max_producer_topics")
+        if batch.next_offsets:
+            self._count(batch)
         # An idle partition applies nothing, so a flush would go unnoticed there.
         if monotonic() - self._checked_at > CHECK_REDIS_EVERY_S:
             self._checked_at = monotonic()
@@ -157,7 +126,7 @@ class Aggregator:
             if self._store.applied(list(self._progress)) != expected:
                 raise OffsetMismatchError
 
-    def publish(self, member: Member[Item]) -> None:
+    def publish(self, member: Member[Message]) -> None:
         ready = {n: progress for n, progress in self._progress.items() if progress.is_publishable}
         if ready:
             outputs = [output for progress in ready.values() for output in self._outputs(progress)]
@@ -171,6 +140,37 @@ class Aggregator:
             if progress.expired and progress.applied <= progress.published:
                 self._store.forget(number, progress.expired)
                 progress.expired = []
+
+    @monitoring.PHASE_SECONDS.labels("count").time()
+    def _count(self, batch: Batch[Message]) -> None:
+        # Redis counts one piece while the next is parsed.
+        redis_thread, started = ThreadPoolExecutor(1), []
+        reached = {number: progress.applied for number, progress in self._progress.items()}
+        try:
+            for piece in pieces_of(batch):
+                number, records, next_offset = piece
+                count = self._store.prepare(number, reached[number], next_offset, records)
+                started.append((piece, redis_thread.submit(count)))
+                reached[number] = max(reached[number], next_offset)
+            for piece, counting in started:
+                self._advance(piece, counting.result())
+        finally:
+            redis_thread.shutdown(cancel_futures=True)
+
+    def _advance(self, piece: Piece, applied: Applied) -> None:
+        progress = self._progress[piece.partition]
+        first_new = max(progress.applied, progress.published)
+        new = [record.mention for record in piece.records if record.offset >= first_new]
+        monitoring.RECORDS.labels("mention").inc(len(new))
+        monitoring.observe_latency(m.received_at for m in new if BACKFILL not in m.flags)
+        progress.applied = max(progress.applied, piece.next_offset)
+        progress.position = piece.next_offset
+        progress.expired = applied.expired
+        if piece.next_offset > progress.published:
+            progress.unpublished |= applied.totals
+        if applied.refused and not self._warned_of_limit:
+            self._warned_of_limit = True
+            _log.warning("Too many topics: new ones go uncounted; see max_producer_topics")
 
     def _outputs(self, progress: Progress) -> list[Output]:
         kafka_topic = self._settings.kafka_topic("aggregates")

@@ -20,8 +20,8 @@ from fengxiang.aggregates.windows import MINUTE, as_datetime
 from fengxiang.schemas.alert import Alert, Episode, Finding
 from fengxiang.schemas.settings import Settings
 from fengxiang.workers import clients, kafka_topics, monitoring
-from fengxiang.workers.member import Member, Partition
-from fengxiang.workers.offsets import committed_offsets, log_bounds, stored
+from fengxiang.workers.member import Member
+from fengxiang.workers.offsets import Partition, ask_committed, log_bounds, stored
 from fengxiang.workers.service import keep_running
 from fengxiang.workers.transactions import Output
 from fengxiang.workers.webhooks import Outbox
@@ -49,6 +49,8 @@ class Alerter:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._admin = clients.admin(settings)
+        self._onlooker = clients.onlooker(settings, settings.group("aggregators"))
+        self._mention_partitions = list(stored(self._admin, [settings.kafka_topic("mentions")]))
         self._view = View(settings)
         self._redis = keys.connect(settings)
         self._log: Partition = settings.kafka_topic("alerts"), 0
@@ -56,7 +58,7 @@ class Alerter:
         self.start_offsets({})
 
     def start_offsets(self, committed: dict[Partition, int | None]) -> dict[Partition, int]:
-        self.close()
+        self._close_outboxes()
         self._is_leader = self._log in committed
         self._outboxes = [Outbox(w) for w in self._settings.webhooks if self._is_leader]
         self._episodes = Episodes()
@@ -107,6 +109,10 @@ class Alerter:
                 monitoring.ALERTS.inc(sum(alert.state == "open" for alert in alerts))
 
     def close(self) -> None:
+        self._close_outboxes()
+        self._onlooker.close()
+
+    def _close_outboxes(self) -> None:
         for outbox in self._outboxes:
             outbox.close()
 
@@ -138,8 +144,7 @@ class Alerter:
 
     def _topic_signals(self, now: float) -> list[Signal]:
         # Kafka's offsets, since a Redis that was just flushed does not know that it is behind.
-        logs = stored(self._admin, [self._settings.kafka_topic("mentions")])
-        published = committed_offsets(self._settings, self._settings.group("aggregators"), logs)
+        published = ask_committed(self._onlooker, self._mention_partitions)
         before = dict(enumerate(state.applied for state in self._view.states()))
         found = {
             topic.name: (topic, rules.signals(self._view, topic, now))

@@ -11,8 +11,7 @@ from fengxiang.schemas.dead_letter import DeadLetter, Origin
 from fengxiang.schemas.errors import BadPostError
 from fengxiang.schemas.settings import Settings
 from fengxiang.workers import clients
-from fengxiang.workers.member import Partition
-from fengxiang.workers.offsets import committed_offsets, read_ranges, stored
+from fengxiang.workers.offsets import Partition, committed_offsets, read_ranges, stored
 from fengxiang.workers.records import ORIGIN_HEADER
 from fengxiang.workers.sender import Sender
 

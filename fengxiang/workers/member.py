@@ -8,18 +8,20 @@ from time import monotonic
 from typing import Any, Generic, Protocol, TypeVar
 
 import structlog
-from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from fengxiang.schemas.settings import Settings
 from fengxiang.workers import clients, monitoring
+from fengxiang.workers.offsets import Partition, ask_committed
 from fengxiang.workers.transactions import Output, Transactions
 
 IDLE_WAIT_S = 0.5
 _KEEP_ALIVE_S = 2
 # Long enough for a dead member's transaction to time out, which unblocks its offsets.
 _OFFSETS_TIMEOUT_S = 30
+# Longer than any rebalance. A client can lose its way to the group, and never say so.
+_LONGEST_OUTSIDE_S = 55
 
-Partition = tuple[str, int]
 Item = TypeVar("Item")
 Item_co = TypeVar("Item_co", covariant=True)
 
@@ -58,6 +60,7 @@ class Member(Generic[Item]):
         self._failure: Exception | None = None
         self._batch: Batch[Item] = Batch()
         self._positions: dict[Partition, int] = {}
+        self._outside_since: float | None = monotonic()
         self._health = monitoring.health_of(group)
         self._transactions = Transactions(settings, transactional_id)
         self._consumer = clients.consumer(settings, group, when_out_of_range)
@@ -115,6 +118,8 @@ class Member(Generic[Item]):
         message = self._consumer.poll(timeout_s)
         if self._failure:
             raise self._failure
+        if self._outside_since and monotonic() - self._outside_since > _LONGEST_OUTSIDE_S:
+            raise KafkaException(KafkaError(KafkaError._TIMED_OUT, "not let into the group"))
         return message
 
     def _add(self, message: Message) -> None:
@@ -141,25 +146,20 @@ class Member(Generic[Item]):
             consumer.assign([])
             return
         consumer.assign(_topic_partitions(self._positions))
-        self._health.is_ready = True
+        self._health.is_ready, self._outside_since = True, None
         _log.info("Partitions assigned", group=self._group, partitions=len(partitions))
 
     def _revoked(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         self._batch = Batch()
         self._positions = {}
         self._reader.start_offsets({})
-        self._health.is_ready = False
+        self._health.is_ready, self._outside_since = False, monotonic()
         for partition in partitions:
             monitoring.LAG.remove(partition.topic, partition.partition)
 
     def _start(self, partitions: list[Partition]) -> None:
-        asked = [TopicPartition(*partition) for partition in partitions]
-        committed = self._consumer.committed(asked, _OFFSETS_TIMEOUT_S) if asked else []
-        if error := next((p.error for p in committed if p.error), None):
-            raise KafkaException(error)
-        self._positions = self._reader.start_offsets(
-            {(p.topic, p.partition): p.offset if p.offset >= 0 else None for p in committed}
-        )
+        committed = ask_committed(self._consumer, partitions, _OFFSETS_TIMEOUT_S)
+        self._positions = self._reader.start_offsets({p: committed.get(p) for p in partitions})
 
     def _seek_to_positions(self) -> None:
         for position in _topic_partitions(self._positions):

@@ -9,7 +9,8 @@ from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from fengxiang.schemas.settings import Settings
 from fengxiang.workers import clients
-from fengxiang.workers.member import Partition
+
+Partition = tuple[str, int]
 
 
 def log_bounds(admin: AdminClient, partitions: Sequence[Partition]) -> dict[Partition, range]:
@@ -31,21 +32,22 @@ def committed_offsets(
 
     Not through the admin client, which crashes the process if the broker has just restarted.
     """
-    if not (asked := [TopicPartition(*partition) for partition in partitions]):
-        return {}
     with closing(clients.onlooker(settings, group)) as consumer:
-        committed = ask_committed(consumer, asked)
-    if error := next((p.error for p in committed if p.error), None):
-        raise KafkaException(error)
-    return {(p.topic, p.partition): p.offset for p in committed if p.offset >= 0}
+        return ask_committed(consumer, partitions)
 
 
-def ask_committed(consumer: Consumer, asked: list[TopicPartition]) -> list[TopicPartition]:
+def ask_committed(
+    consumer: Consumer, partitions: Iterable[Partition], timeout_s: float = clients.TIMEOUT_S
+) -> dict[Partition, int]:
     """A broker that has just started says at first that it is not the group's coordinator."""
-    deadline = time.monotonic() + clients.TIMEOUT_S
+    asked = [TopicPartition(*partition) for partition in partitions]
+    deadline = time.monotonic() + timeout_s
     while True:
         try:
-            return consumer.committed(asked, clients.TIMEOUT_S)
+            committed = consumer.committed(asked, timeout_s) if asked else []
+            if refusal := next((p.error for p in committed if p.error), None):
+                raise KafkaException(refusal)
+            return {(p.topic, p.partition): p.offset for p in committed if p.offset >= 0}
         except KafkaException as error:
             if error.args[0].code() != KafkaError.NOT_COORDINATOR or time.monotonic() > deadline:
                 raise

@@ -14,8 +14,7 @@ from fengxiang.schemas.event import EnrichedEvent
 from fengxiang.schemas.settings import Settings
 from fengxiang.workers import clients
 from fengxiang.workers.dead_letters import DeadLetters
-from fengxiang.workers.member import Partition
-from fengxiang.workers.offsets import committed_offsets, read_ranges, stored
+from fengxiang.workers.offsets import Partition, committed_offsets, read_ranges, stored
 from fengxiang.workers.records import origin_of
 
 DEAD_LETTERS_COUNTED = 10_000

@@ -19,8 +19,9 @@ from fengxiang.schemas.settings import Settings
 from fengxiang.workers import kafka_topics, monitoring
 from fengxiang.workers.dead_letters import dead_letter
 from fengxiang.workers.isolation import check_model, enrich_each
-from fengxiang.workers.member import Member, Partition
+from fengxiang.workers.member import Member
 from fengxiang.workers.mentions import Mentions
+from fengxiang.workers.offsets import Partition
 from fengxiang.workers.records import origin_of, post_of
 from fengxiang.workers.service import keep_running
 from fengxiang.workers.transactions import Output

@@ -10,17 +10,16 @@ from hypothesis import strategies as st
 from fengxiang.aggregates import figures
 from fengxiang.aggregates.batches import LoggedMention
 from fengxiang.aggregates.queries import TopicQueries
-from fengxiang.aggregates.store import Store
 from fengxiang.aggregates.tally import Tally
 from fengxiang.aggregates.windows import after, cover
 from fengxiang.schemas.errors import BadQueryError
-from tests.support.mentions import aspect, mention, varied_mentions
+from tests.support.mentions import DirectStore, aspect, mention, varied_mentions
 
 NOW = datetime(2026, 6, 1, 17, 45, 30, tzinfo=UTC)
 
 
 def counted(stack, mentions, batch=50):
-    store = Store(stack.redis, stack.settings)
+    store = DirectStore(stack.redis, stack.settings)
     store.claim_layout("id", 3)
     records = [LoggedMention(i, int(NOW.timestamp()), m) for i, m in enumerate(mentions)]
     for i in range(0, len(records), batch):

@@ -7,11 +7,11 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from fengxiang.aggregates.batches import LoggedMention
-from fengxiang.aggregates.store import OffsetMismatchError, Store
+from fengxiang.aggregates.store import OffsetMismatchError
 from fengxiang.aggregates.windows import minute_of, windows_of
 from fengxiang.schemas.aggregate import Counts
 from fengxiang.schemas.errors import StoredStateError
-from tests.support.mentions import mention
+from tests.support.mentions import DirectStore, mention
 
 NOW = datetime(2026, 6, 1, 17, 45, 30, tzinfo=UTC)
 
@@ -23,7 +23,7 @@ def logged(offset, at=NOW, **fields):
 
 
 def open_store(stack, **changes):
-    store = Store(stack.redis, stack.settings.model_copy(update=changes))
+    store = DirectStore(stack.redis, stack.settings.model_copy(update=changes))
     store.claim_layout("id", 1)
     return store
 

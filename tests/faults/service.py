@@ -109,6 +109,6 @@ def weaken(how):
 if __name__ == "__main__":
     analyzer.open_runtime = StandInRuntime
     clients.Producer = SteppedProducer
-    Store.apply = stepped(Store.apply)
+    Store._count = stepped(Store._count)
     weaken(os.environ.get("FAULT_WEAKEN"))
     run()

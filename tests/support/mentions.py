@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
+from fengxiang.aggregates.store import Store
 from fengxiang.schemas.labels import POLARITIES, STANCES
 from fengxiang.schemas.mention import Mention
 
@@ -51,3 +52,8 @@ def mention(id, topic="晴川", stance="favor", created_at=None, **changes):
     }
     created_at = created_at or datetime.now(UTC)
     return Mention(id=str(id), topic=topic, stance=stance, created_at=created_at, **usual | changes)
+
+
+class DirectStore(Store):
+    def apply(self, *arguments):
+        return self.prepare(*arguments)()

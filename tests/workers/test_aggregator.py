@@ -4,14 +4,13 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from confluent_kafka import TopicPartition
+from confluent_kafka import Message, TopicPartition
 
 from fengxiang.aggregates.batches import LoggedMention
-from fengxiang.aggregates.store import Store
-from fengxiang.workers import aggregator
+from fengxiang.workers import aggregator, pieces
 from fengxiang.workers.kafka_topics import ensure_topics
 from fengxiang.workers.member import Batch
-from tests.support.mentions import mention
+from tests.support.mentions import DirectStore, mention
 from tests.support.stack import eventually
 
 TIME = datetime.now(UTC)
@@ -25,6 +24,12 @@ def kafka_topics(stack):
 def write(stack, ids, at=TIME):
     mentions = [mention(id, created_at=at) for id in ids]
     stack.write_mentions(mentions, timestamp_ms=int(at.timestamp() * 1000))
+
+
+def as_message(record, partition=0):
+    value = record.mention.model_dump_json().encode()
+    time = 1, 1000 * record.timestamp
+    return Message(partition=partition, offset=record.offset, value=value, timestamp=time)
 
 
 def wait_for_total(stack, total):
@@ -75,7 +80,7 @@ def test_what_was_counted_before_a_crash_is_published_after_it(stack):
     records = [
         LoggedMention(i, int(TIME.timestamp()), mention(i, created_at=TIME)) for i in range(10)
     ]
-    Store(stack.redis, stack.settings).apply(0, 0, 10, records)
+    DirectStore(stack.redis, stack.settings).apply(0, 0, 10, records)
     stack.start("aggregate")
     wait_for_total(stack, 10)
 
@@ -86,7 +91,7 @@ def test_totals_from_beyond_the_position_are_held_back(stack):
     records = [
         LoggedMention(i, int(TIME.timestamp()), mention(i, created_at=TIME)) for i in range(10)
     ]
-    store = Store(stack.redis, stack.settings)
+    store = DirectStore(stack.redis, stack.settings)
     store.apply(0, 0, 10, records)
     partition = stack.settings.kafka_topic("mentions"), 0
     commits = []
@@ -99,9 +104,20 @@ def test_totals_from_beyond_the_position_are_held_back(stack):
     loop = aggregator.Aggregator(stack.settings, store)
     assert loop.start_offsets({partition: 2}) == {partition: 2}
     for start, end in ((2, 6), (6, 10)):
-        loop.apply(Batch([(0, record) for record in records[start:end]], {partition: end}))
+        loop.apply(Batch([as_message(record) for record in records[start:end]], {partition: end}))
         loop.publish(Recorder())
     assert commits == [{partition: 10}]
+
+
+def test_pieces_cover_every_offset_of_a_batch_once(monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_MENTIONS", 2)
+    places = [(0, 0), (1, 5), (0, 1), (0, 4), (0, 6), (0, 7)]
+    messages = [as_message(LoggedMention(offset, 1, mention(offset)), n) for n, offset in places]
+    batch = Batch(messages, {("t", 0): 9, ("t", 1): 6, ("t", 2): 3})
+    assert [
+        (piece.partition, [record.offset for record in piece.records], piece.next_offset)
+        for piece in pieces.pieces_of(batch)
+    ] == [(0, [0, 1], 4), (0, [4, 6], 7), (0, [7], 9), (1, [5], 6), (2, [], 3)]
 
 
 def test_a_minute_past_its_retention_gets_a_tombstone(stack):

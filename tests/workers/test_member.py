@@ -83,6 +83,17 @@ def test_offsets_held_by_an_open_transaction_fail_the_session_and_not_the_proces
         assert next_batch(member, 3).items == [b"2", b"3"]
 
 
+def test_a_member_that_is_not_let_in_fails_its_session(stack, monkeypatch):
+    with join(stack, "holds-up-the-rebalance") as first:
+        next_batch(first, 3)
+        monkeypatch.setattr("fengxiang.workers.member._LONGEST_OUTSIDE_S", 2)
+        second = join(stack, "b").thing
+        with pytest.raises(KafkaException, match="not let into the group"):
+            next_batch(second, 3)
+        first.read_batch(1, 0)
+    second.close()
+
+
 def test_a_member_that_lost_its_partitions_cannot_commit(stack):
     stack.settings.kafka_options = {"session.timeout.ms": 6000, "max.poll.interval.ms": 6000}
     output = [Output(stack.settings.kafka_topic("enriched"), None, b"1")]

@@ -121,7 +121,12 @@ class Analyzer:
     def _decide(self, questions: Sequence[Question]) -> dict[Question, Verdict]:
         specialist, transitions = self._specialist, self._config.transitions
         rulings = specialist.rule(questions) if specialist else [Ruling()] * len(questions)
-        answers = zip(questions, self.logits(questions), rulings, strict=True)
+        # The stance layers are not run for an answer that the specialist has given.
+        left = [
+            question._replace(targets=()) if ruling.stances else question
+            for question, ruling in zip(questions, rulings, strict=True)
+        ]
+        answers = zip(questions, self.logits(left), rulings, strict=True)
         return {answer[0]: decide(*answer, transitions, self._lessons) for answer in answers}
 
     def _analysis(

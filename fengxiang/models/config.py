@@ -26,8 +26,10 @@ class ModelConfig(BaseModel):
     """Lower layers, which read the post alone, once."""
     stance_layers: int
     """Upper layers, which read the post beside a topic, once for each topic."""
+    merged_tokens: int = 3
+    """How many of a post's tokens reach the upper layers as one."""
     tagger_width: int = 128
-    longest_chars: int = 250
+    longest_chars: int = 200
     """The most that the network can take, and that training reads of a row."""
     window_chars: int = 125
     """What it reads at once. MiniLM was pretrained on 128 positions, and errs past them."""

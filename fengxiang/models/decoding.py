@@ -7,7 +7,6 @@ from fengxiang.models.config import Transitions
 from fengxiang.models.tokenizing import Floats
 
 OUTSIDE, BEGIN, INSIDE = range(3)
-Span = tuple[int, int]
 
 
 def softmax(logits: Floats) -> Floats:
@@ -21,7 +20,9 @@ def word_starts(text: str) -> list[int]:
     return [start for _, start, _ in rjieba.tokenize(text, hmm=False)]
 
 
-def best_spans(scores: Floats, starts: list[int], transitions: Transitions) -> list[Span]:
+def best_spans(
+    scores: Floats, starts: list[int], transitions: Transitions
+) -> list[tuple[int, int]]:
     """The CRF's best path among those whose spans begin and end at word edges.
 
     Within a word the tags are then forced, so Viterbi can step a word at a time.
@@ -64,7 +65,7 @@ def best_spans(scores: Floats, starts: list[int], transitions: Transitions) -> l
         (begin + last[begin_exits[-1]], BEGIN),
         (inside + last[INSIDE], INSIDE),
     )
-    spans: list[Span] = []
+    spans: list[tuple[int, int]] = []
     span_end = len(scores)
     for start, best in zip(reversed(starts), reversed(choices), strict=True):
         if tag == BEGIN:

@@ -10,6 +10,14 @@ LABELS = 3
 TAGS = 3
 LAYER_NORM_EPSILON = 1e-12
 DROPOUT = 0.1
+_IGNORED = -1e4
+
+
+class Dropout(nn.Dropout):
+    """A batch's rows share one mask, since on a CPU drawing one for each is a tenth of a step."""
+
+    def forward(self, states: Tensor) -> Tensor:
+        return states * super().forward(torch.ones_like(states[:1])) if self.training else states
 
 
 class Attention(nn.Module):
@@ -20,7 +28,13 @@ class Attention(nn.Module):
     def forward(self, query_key_value: Tensor, mask: Tensor | None) -> Tensor:
         query, key, value = query_key_value.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         visible = None if mask is None else mask[:, None, None, :]
-        mixed = functional.scaled_dot_product_attention(query, key, value, visible)
+        if query.is_cuda:
+            mixed = functional.scaled_dot_product_attention(query, key, value, visible)
+        else:
+            # On short posts, the CPU's fused kernels take longer than this.
+            scores = query * query.shape[3] ** -0.5 @ key.mT
+            scores = scores if visible is None else scores + visible.to(scores.dtype).log()
+            mixed = scores.softmax(dim=3) @ value
         return mixed.transpose(1, 2).flatten(2)
 
 
@@ -36,7 +50,7 @@ class Layer(nn.Module):
         self.expand = nn.Linear(config.width, config.feed_forward_width)
         self.contract = nn.Linear(config.feed_forward_width, config.width)
         self.output_norm = nn.LayerNorm(config.width, LAYER_NORM_EPSILON)
-        self.dropout = nn.Dropout(DROPOUT)
+        self.dropout = Dropout(DROPOUT)
 
     def forward(self, states: Tensor, mask: Tensor | None) -> Tensor:
         attended = self.attention_out(self.attention(self.query_key_value(states), mask))
@@ -61,7 +75,7 @@ class PostReader(nn.Module):
         self.char_features = nn.Linear(config.width, config.tagger_width)
         self.neighbours = nn.Linear(3 * config.tagger_width, config.tagger_width)
         self.tags = nn.Linear(config.tagger_width, TAGS)
-        self.dropout = nn.Dropout(DROPOUT)
+        self.dropout = Dropout(DROPOUT)
 
     def encode(self, token_ids: Tensor, mask: Tensor | None) -> Tensor:
         positions = self.positions(torch.arange(token_ids.shape[1], device=token_ids.device))
@@ -95,10 +109,16 @@ class PostReader(nn.Module):
 
 
 class StanceReader(nn.Module):
-    """The upper layers, which read a post's states beside a topic's."""
+    """The upper layers, which read a post's states beside a topic's.
+
+    They run once for each topic, so they get the post shortened: neighbouring tokens are merged.
+    """
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
+        self.merged_tokens = config.merged_tokens
+        if config.merged_tokens > 1:
+            self.salience = nn.Parameter(torch.zeros(config.width))
         self.topic_mark = nn.Parameter(torch.zeros(config.width))
         self.layers = nn.ModuleList(Layer(config) for _ in range(config.stance_layers))
         self.stance = nn.Linear(2 * config.width, LABELS)
@@ -110,6 +130,8 @@ class StanceReader(nn.Module):
         post_mask: Tensor | None = None,
         topic_mask: Tensor | None = None,
     ) -> Tensor:
+        if self.merged_tokens > 1:
+            post, post_mask = self._merged(post, post_mask)
         states = torch.cat([post, topic + self.topic_mark], dim=1)
         mask = None
         if post_mask is not None and topic_mask is not None:
@@ -120,6 +142,18 @@ class StanceReader(nn.Module):
         pooled = [_mean(states[:, :split], post_mask), _mean(states[:, split:], topic_mask)]
         logits: Tensor = self.stance(torch.cat(pooled, dim=1))
         return logits
+
+    def _merged(self, states: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """Each run of tokens as their mean, weighted by what is learnt to matter."""
+        size = self.merged_tokens
+        scores = (states * self.salience).sum(dim=2, keepdim=True)
+        if mask is not None:
+            scores, mask = scores.masked_fill(~mask[..., None], _IGNORED), mask[:, ::size]
+        runs = (states.shape[1] + size - 1) // size
+        edge = 0, 0, 0, runs * size - states.shape[1]
+        weights = functional.pad(scores, edge, value=_IGNORED).unflatten(1, (runs, size))
+        grouped = functional.pad(states, edge).unflatten(1, (runs, size))
+        return (grouped * weights.softmax(dim=2)).sum(dim=2), mask
 
 
 class Network(nn.Module):

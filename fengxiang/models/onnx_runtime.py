@@ -31,7 +31,11 @@ class OnnxRuntime:
         options.add_external_initializers_from_files_in_memory([WEIGHTS], [weights], [len(weights)])
         self._post, self._stance = (
             onnxruntime.InferenceSession(
-                (folder.path / graph).read_bytes(), options, providers=["CPUExecutionProvider"]
+                (folder.path / graph).read_bytes(),
+                options,
+                providers=["CPUExecutionProvider"],
+                # The fused kernel takes four times as long as the two that it replaces.
+                disabled_optimizers=["SkipLayerNormFusion"],
             )
             for graph in (POST_GRAPH, STANCE_GRAPH)
         )

@@ -44,12 +44,10 @@ class Runtime(Protocol):
 
 
 def open_runtime(folder: ModelFolder, device: Device, threads: int | None) -> Runtime:
-    if device != "cpu" and (obstacle := _cuda_obstacle()) is None:
+    if _uses_cuda(device):
         from fengxiang.models.torch_runtime import TorchRuntime
 
         return TorchRuntime(folder, "cuda")
-    if device == "cuda":
-        raise ModelError(f"Cannot run on CUDA: {obstacle}.")
 
     from fengxiang.models.onnx_runtime import OnnxRuntime
 
@@ -67,8 +65,15 @@ def open_specialist(folder: Path, device: Device, threads: int | None) -> "Speci
     if threads:
         torch.set_num_threads(threads)
     name, model = load_paper(folder)
-    on_gpu = device != "cpu" and _cuda_obstacle() is None
-    return PaperSpecialist(model.to("cuda" if on_gpu else "cpu"), name)
+    return PaperSpecialist(model.to("cuda" if _uses_cuda(device) else "cpu"), name)
+
+
+def _uses_cuda(device: Device) -> bool:
+    if device == "cpu":
+        return False
+    if (obstacle := _cuda_obstacle()) and device == "cuda":
+        raise ModelError(f"Cannot run on CUDA: {obstacle}.")
+    return not obstacle
 
 
 def _cuda_obstacle() -> str | None:

@@ -1,18 +1,28 @@
 """The default model's training mix: which public sets, how often, and what is derived from them."""
 
+import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from fengxiang.schemas.labels import STANCE_OF
+from fengxiang.training.composed import composed_examples, invented_name
 from fengxiang.training.examples import Example, to_example
 from fengxiang.training.labelled import LabelledRow, read_labelled
-from fengxiang.training.written import invented_name, written_examples
+from fengxiang.training.model_labelled import labelled_examples
+from fengxiang.training.self_labelling import unlabelled_posts
+from fengxiang.training.variations import joined, with_other_aspects, with_unrelated_topic
 
-_FINISHING_SHARE = 0.3
-_WRITTEN_ROWS = 12_000
-_JOINED_ROWS = 500
+# Never trained on, so that transfer and teaching can be measured on real posts.
+LEFT_OUT_TOPIC = "预制菜"
+_MODEL_LABELLED = [
+    f"unlabelled/{n}" for n in ("reviews", "weibo_2012", "weibo_covid", "weibo_topics")
+]
+_WRITTEN_PASSES, _LABELLED_PASSES = 8, 3.5
+_COMPOSED_ROWS, _SWAPPED_ROWS, _JOINED_ROWS = 8000, 3000, 900
+_LONGEST_CLAIM = 16
 _DEV_ROWS = 400
 
 Prepare = Callable[[list[LabelledRow], random.Random], list[Example]]
@@ -27,7 +37,8 @@ def _open_topics(rows: list[LabelledRow], rng: random.Random) -> list[Example]:
     posts: dict[str, Example] = {}
     for row in rows:
         # Users configure noun phrases; claims are longer and teach less of that.
-        if row.extra("topic_type") == "noun_phrases" or rng.random() < 0.15:
+        is_short = len(row.topic or "") <= _LONGEST_CLAIM
+        if row.extra("topic_type") == "noun_phrases" or (is_short and rng.random() < 0.5):
             example = to_example(row)
             posts.setdefault(row.text, Example(example.text)).stances += example.stances
     return list(posts.values())
@@ -73,7 +84,7 @@ def _reviews(subject: str) -> Prepare:
     def prepare(rows: list[LabelledRow], rng: random.Random) -> list[Example]:
         examples = [replace(to_example(row), two_class=True) for row in rows]
         for row, example in zip(rows, examples, strict=True):
-            if example.sentiment and len(example.text) < 60 and rng.random() < 0.35:
+            if example.sentiment and len(example.text) < 60 and rng.random() < 0.2:
                 kind, name = str(row.extra("category") or subject), invented_name(rng)
                 topic = rng.choice([kind or name, name, name, name + kind])
                 example.stances.append((topic, STANCE_OF[example.sentiment]))
@@ -84,61 +95,42 @@ def _reviews(subject: str) -> Prepare:
     return prepare
 
 
-def _emotions(rows: list[LabelledRow], rng: random.Random) -> list[Example]:
-    """Everyday posts, however heated, take no side on an issue that they do not touch."""
-    examples = _as_labelled(rows, rng)
-    for example in examples:
-        other = rng.choice(examples)
-        if example.sentiment == "neutral" and rng.random() < 0.2:
-            example.stances.append((invented_name(rng), "none"))
-        elif other.sentiment == "neutral" and len(example.text) > 20 and rng.random() < 0.15:
-            example.stances.append((other.text[: rng.randint(4, 8)], "none"))
-    return examples
-
-
-# Each set with its number of passes.
+# Each set with its number of passes, over both stages.
 MIX: dict[str, tuple[float, Prepare]] = {
-    "stance/nlpcc2016": (5, _as_labelled),
-    "stance/cstance": (2.5, _open_topics),
-    "stance/cmtcsd": (2, _first_replies),
-    "spans/diaasq": (4, _targets),
-    "spans/nlpcc2012": (5, _targets),
-    "spans/zhijiang_makeup": (2, _aspect_reviews),
-    "spans/mabsa_zh": (2, _aspect_reviews),
-    "sentiment/ewect_usual": (1.5, _emotions),
-    "sentiment/ewect_virus": (0.5, _as_labelled),
-    "sentiment/waimai": (1.5, _reviews("外卖")),
-    "sentiment/chnsenticorp": (1.2, _reviews("")),
-    "sentiment/shopping": (0.7, _reviews("")),
+    "stance/nlpcc2016": (4.5, _as_labelled),
+    "stance/cstance": (2.4, _open_topics),
+    "stance/cmtcsd": (2.5, _first_replies),
+    "spans/diaasq": (5, _targets),
+    "spans/nlpcc2012": (6, _targets),
+    "spans/zhijiang_makeup": (2.5, _aspect_reviews),
+    "spans/mabsa_zh": (1, _aspect_reviews),
+    "sentiment/ewect_usual": (2, _as_labelled),
+    "sentiment/ewect_virus": (1, _as_labelled),
+    "sentiment/waimai": (2, _reviews("外卖")),
+    "sentiment/chnsenticorp": (2, _reviews("")),
+    "sentiment/shopping": (0.6, _reviews("")),
 }
 
 
-def public_examples(data: Path, scale: float, seed: int) -> list[Example]:
+def training_examples(
+    data: Path, scale: float, seed: int, written: Sequence[Example] = ()
+) -> list[Example]:
     """Every pass over every set, shuffled together. Derived labels are drawn anew each pass."""
     rng = random.Random(seed)
+    sets = {name: read_labelled(data / name / "train.jsonl.gz") for name in MIX}
     examples: list[Example] = []
     for name, (passes, prepare) in MIX.items():
-        rows = read_labelled(data / name / "train.jsonl.gz")
-        remaining = passes * scale
-        while remaining > 0:
-            prepared = [example for example in prepare(rows, rng) if example.text]
-            examples += rng.sample(prepared, round(len(prepared) * min(1, remaining)))
-            remaining -= 1
-    rng.shuffle(examples)
-    return examples
+        examples += _passes(partial(prepare, sets[name], rng), passes * scale, rng)
 
-
-def finishing_examples(data: Path, scale: float, seed: int) -> list[Example]:
-    """A shorter second stage, which adds what the public sets lack."""
-    rng = random.Random(seed)
-    examples = public_examples(data, _FINISHING_SHARE * scale, seed + 1)
-    examples += written_examples(round(_WRITTEN_ROWS * scale), rng)
-    tagged = [example for example in examples if example.spans is not None]
-    # Span sets have only short rows, so on their own they teach nothing about long reviews.
-    joined = round(_JOINED_ROWS * scale)
-    examples += [_joined(rng.sample(tagged, rng.randint(2, 9))) for _ in range(joined)]
+    texts = [row.text for rows in sets.values() for row in rows]
+    texts += [post.text for name in _MODEL_LABELLED for post in unlabelled_posts(data, name)]
+    labelled = labelled_examples(texts)
+    examples += _passes(lambda: list(written), _WRITTEN_PASSES * scale, rng)
+    examples += _passes(lambda: labelled, _LABELLED_PASSES * scale, rng)
+    examples += composed_examples(round(_COMPOSED_ROWS * scale), rng)
+    examples = _varied(examples, [*written, *labelled], scale, rng)
     rng.shuffle(examples)
-    return examples
+    return [e for e in examples if not any(LEFT_OUT_TOPIC in topic for topic, _ in e.stances)]
 
 
 def dev_examples(data: Path, seed: int) -> list[Example]:
@@ -153,11 +145,27 @@ def dev_examples(data: Path, seed: int) -> list[Example]:
     return examples
 
 
-def _joined(parts: list[Example]) -> Example:
-    text, spans = "", []
-    for part in parts:
-        for span in part.spans or []:
-            shifted = {"start": span.start + len(text), "end": span.end + len(text)}
-            spans.append(span.model_copy(update=shifted))
-        text += part.text + ("。" if part.text[-1].isalnum() else "")
-    return Example(text, spans)
+def _passes(
+    one_pass: Callable[[], list[Example]], count: float, rng: random.Random
+) -> list[Example]:
+    examples = []
+    for done in range(math.ceil(count)):
+        prepared = [example for example in one_pass() if example.text]
+        examples += rng.sample(prepared, round(len(prepared) * min(1, count - done)))
+    return examples
+
+
+def _varied(
+    examples: list[Example], broad: list[Example], scale: float, rng: random.Random
+) -> list[Example]:
+    """`broad` are those that cover many domains and topics."""
+    topics = sorted({topic for example in broad for topic, _ in example.stances})
+    tagged = [example for example in broad if example.spans]
+    words = sorted({e.text[span.start : span.end] for e in tagged for span in e.spans or []})
+    swapped = rng.choices(tagged, k=round(_SWAPPED_ROWS * scale))
+    groups = [rng.sample(tagged, rng.randint(2, 7)) for _ in range(round(_JOINED_ROWS * scale))]
+    return [
+        *(with_unrelated_topic(e, topics, rng) if rng.random() < 0.04 else e for e in examples),
+        *(with_other_aspects(example, words, rng) for example in swapped),
+        *map(joined, groups),
+    ]

@@ -129,13 +129,13 @@ def _pretrain_language(elmo: Elmo, sentences: Sentences, epochs: int, rng: rando
 
 def _steps(
     rows: Sequence[Row], size: int, length: Callable[[Row], int], rng: random.Random
-) -> list[list[list[Row]]]:
+) -> list[list[Row]]:
     """One epoch, a batch a step. Sorting within a pool keeps padding low."""
     shuffled, pool = rng.sample(rows, len(rows)), size * _POOL_BATCHES
     ordered = [
         r for i in range(0, len(rows), pool) for r in sorted(shuffled[i : i + pool], key=length)
     ]
-    steps = [[ordered[i : i + size]] for i in range(0, len(rows), size)]
+    steps = [ordered[i : i + size] for i in range(0, len(rows), size)]
     return rng.sample(steps, len(steps))
 
 

@@ -20,9 +20,9 @@ from fengxiang.training.examples import Example, to_example
 from fengxiang.training.export import save_model
 from fengxiang.training.labelled import LabelledRow, LabelledSpan
 from fengxiang.training.lessons import fit_lesson
+from fengxiang.training.model_labelled import written_examples
 from fengxiang.training.objective import Objective
 from fengxiang.training.trainer import train
-from fengxiang.training.written import written_examples
 
 HELD_OUT_SHARE = 0.2
 FEWEST_TO_HOLD_OUT = 30
@@ -116,7 +116,7 @@ def _rehearsal(
     start: Analyzer, examples: Sequence[Example], epochs: int, rng: random.Random
 ) -> list[Example]:
     """Rows on other matters, and the user's texts with the answers that they did not dispute."""
-    written = written_examples(max(_FEWEST_REHEARSED, len(examples) * epochs // 2), rng)
+    written = rng.choices(written_examples(), k=max(_FEWEST_REHEARSED, len(examples) * epochs // 2))
     topics = [topic for example in written for topic, _ in example.stances]
     rehearsed = []
     for example in examples:

@@ -1,28 +1,25 @@
 """The training loop: seeded, and resumable from its checkpoint."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
-from torch.nn.attention import SDPBackend, sdpa_kernel
 from tqdm import tqdm
 
 from fengxiang.models.tokenizing import length_sorted_batches
 from fengxiang.training.examples import Example
 from fengxiang.training.objective import Objective
 
-ENCODER_RATE = 1.2e-4
+ENCODER_RATE = 1.1e-4
 HEAD_RATE = 1e-3
 WARMUP = 0.04
-BATCH_TOKENS = 1100
+BATCH_TOKENS = 1800
 # Sorting only within a pool keeps padding low, and still mixes the sets in every step.
-POOL_EXAMPLES = 2000
+POOL_EXAMPLES = 3000
 CHECKPOINT_STEPS = 200
-BATCHES_PER_STEP = 2
 # A few short rows would fill so few batches that nothing is learnt, so theirs are smaller.
-_FEWEST_BATCHES = 100
+_FEWEST_BATCHES = 70
 
 
 def train(
@@ -34,19 +31,18 @@ def train(
 ) -> None:
     """Trains the shared network. `pace` scales the learning rates."""
     batches = _batches(objective, examples, random.Random(seed))
-    steps = [batches[i : i + BATCHES_PER_STEP] for i in range(0, len(batches), BATCHES_PER_STEP)]
-    run(objective, steps, _optimizer(objective, pace), checkpoint, seed)
+    run(objective, batches, _optimizer(objective, pace), checkpoint, seed)
 
 
 def run(
     objective: torch.nn.Module,
-    steps: Sequence[Sequence[object]],
+    steps: Sequence[object],
     optimizer: torch.optim.Optimizer,
     checkpoint: Path | None,
     seed: int,
     after_step: Callable[[int], None] = lambda _: None,
 ) -> None:
-    """A step is one or more batches, for each of which the objective gives its losses by name."""
+    """A step is a batch, for which the objective gives its losses by name."""
     device = next(objective.parameters()).device
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer,
@@ -64,15 +60,14 @@ def run(
     recent: dict[str, float] = {}
     first = schedule.last_epoch
     progress = tqdm(steps[first:], initial=first, total=len(steps), mininterval=5, smoothing=0.01)
-    for step in progress:
+    for batch in progress:
         torch.manual_seed(seed + schedule.last_epoch)
-        for batch in step:
-            with _fast_arithmetic(device):
-                losses: dict[str, torch.Tensor] = objective(batch)
-            if losses:
-                torch.autograd.backward(list(losses.values()))
-            for task, loss in losses.items():
-                recent[task] = 0.99 * recent.get(task, loss.item()) + 0.01 * loss.item()
+        with _fast_arithmetic(device):
+            losses: dict[str, torch.Tensor] = objective(batch)
+        if losses:
+            torch.autograd.backward(list(losses.values()))
+        for task, loss in losses.items():
+            recent[task] = 0.99 * recent.get(task, loss.item()) + 0.01 * loss.item()
         torch.nn.utils.clip_grad_norm_(objective.parameters(), 50.0)
         optimizer.step()
         optimizer.zero_grad()
@@ -124,11 +119,7 @@ def _optimizer(objective: Objective, pace: float) -> torch.optim.AdamW:
     return torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
 
 
-@contextmanager
-def _fast_arithmetic(device: torch.device) -> Iterator[None]:
+def _fast_arithmetic(device: torch.device) -> torch.autocast:
     on_gpu = device.type == "cuda"
     bfloat16 = torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_avx512_bf16_supported()
-    # On a CPU, flash attention makes a step on short posts a third slower.
-    attention = nullcontext() if on_gpu else sdpa_kernel(SDPBackend.MATH)
-    with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16), attention:
-        yield
+    return torch.autocast(device.type, torch.bfloat16, enabled=bfloat16)

@@ -1,4 +1,4 @@
-"""Rows composed from the model-written phrases in written.toml.
+"""Rows composed from the model-written phrases in composed.toml.
 
 They cover what the public sets are thin on: other review domains, negation, several aspects under
 one verdict, plain statements of fact, and short opinions on a named issue.
@@ -21,7 +21,7 @@ def invented_name(rng: random.Random) -> str:
     return "".join(rng.sample(_NAME_CHARS, 2)) + rng.choice(_NAME_ENDINGS)
 
 
-def written_examples(count: int, rng: random.Random) -> list[Example]:
+def composed_examples(count: int, rng: random.Random) -> list[Example]:
     writer = _Writer(tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8")), rng)
     kinds = rng.choices([writer.review, writer.opinion, writer.fact], [6, 3, 1.2], k=count)
     return [to_example(write()) for write in kinds]

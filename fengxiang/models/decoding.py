@@ -43,20 +43,16 @@ def best_spans(
     after = between.tolist()
     after_outside, after_begin, after_inside = after[-1], after[BEGIN], after[INSIDE]
     outside, begin, inside = 0.0, -np.inf, -np.inf
-    choices = []
+    ways = []
     for word, begin_exit in zip(words.tolist(), begin_exits, strict=True):
-        best = [
-            max(
-                (outside + after_outside[tag], OUTSIDE),
-                (begin + after_begin[tag], BEGIN),
-                (inside + after_inside[tag], INSIDE),
-            )
-            for tag in (OUTSIDE, BEGIN, INSIDE)
-        ]
-        choices.append(best)
-        outside = best[OUTSIDE][0] + word[OUTSIDE]
-        begin = best[BEGIN][0] + word[BEGIN]
-        inside = best[INSIDE][0] + word[INSIDE]
+        # Spelled out, since an inner loop over the tags takes twice as long.
+        to_outside = outside + after_outside[0], begin + after_begin[0], inside + after_inside[0]
+        to_begin = outside + after_outside[1], begin + after_begin[1], inside + after_inside[1]
+        to_inside = outside + after_outside[2], begin + after_begin[2], inside + after_inside[2]
+        ways.append((to_outside, to_begin, to_inside))
+        outside = max(to_outside) + word[OUTSIDE]
+        begin = max(to_begin) + word[BEGIN]
+        inside = max(to_inside) + word[INSIDE]
         after_outside, after_begin = after[OUTSIDE], after[begin_exit]
 
     last = transitions.last
@@ -67,10 +63,10 @@ def best_spans(
     )
     spans: list[tuple[int, int]] = []
     span_end = len(scores)
-    for start, best in zip(reversed(starts), reversed(choices), strict=True):
+    for start, ways_to in zip(reversed(starts), reversed(ways), strict=True):
         if tag == BEGIN:
             spans.append((start, span_end))
         if tag != INSIDE:
             span_end = start
-        tag = best[tag][1]
+        tag = ways_to[tag].index(max(ways_to[tag]))
     return spans[::-1]

@@ -92,12 +92,16 @@ def _sentiment(scored: Scored) -> Figures:
     if not rows:
         return {}
     pairs = [(true, said.label if said else "neutral") for true, said in rows]
-    scores = [said.score if said else 1.0 for _, said in rows]
-    return {
+    figures = {
         "sentiment_accuracy": metrics.accuracy(pairs),
         "sentiment_macro_f1": metrics.mean_f1(pairs, sorted({true for true, _ in pairs})),
-        "sentiment_calibration_error": metrics.calibration_error(pairs, scores),
     }
+    # A bare repost gets no sentiment, and so makes no claim that could be miscalibrated.
+    if claims := [(true, said) for true, said in rows if said]:
+        figures["sentiment_calibration_error"] = metrics.calibration_error(
+            [(true, said.label) for true, said in claims], [said.score for _, said in claims]
+        )
+    return figures
 
 
 def _spans(scored: Scored) -> Figures:

@@ -97,6 +97,13 @@ def test_metrics_on_a_worked_example():
     assert metrics.lenient_f1({(0, 0, 4), (1, 0, 2)}, {(0, 2, 4)}) == pytest.approx(0.4)
 
 
+def test_a_bare_repost_counts_against_accuracy_but_not_calibration(analyzer):
+    rows = [LabelledRow(text=text, sentiment="positive") for text in ("非常满意", "//@甲:非常满意")]
+    alone, both = (figures_of(answered(analyzer, own)) for own in (rows[:1], rows))
+    assert both["sentiment_accuracy"] == 0.5
+    assert both["sentiment_calibration_error"] == alone["sentiment_calibration_error"]
+
+
 def test_calibration_makes_scores_as_often_right_as_they_claim(objective):
     """Labels that the network cannot know leave it a third sure of each."""
     rows = [

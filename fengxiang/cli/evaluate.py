@@ -16,6 +16,7 @@ def evaluate(
     ] = None,
     mistakes: Annotated[int, typer.Option(min=0, help="List this many of the worst.")] = 0,
     as_json: options.Json = False,
+    field: options.FieldNames = None,
     model: options.Model = None,
     device: options.DeviceChoice = None,
     threads: options.Threads = None,
@@ -25,14 +26,12 @@ def evaluate(
     from fengxiang.training.evaluation import answered, figures_of, worst_mistakes
     from fengxiang.training.labelled import read_labelled
 
-    settings = options.load_settings(model=model, device=device, threads=threads)
-    labelled = {str(file): read_labelled(file, topic) for file in files}
+    settings = options.load_settings(field, model=model, device=device, threads=threads)
+    labelled = {str(file): read_labelled(file, topic, settings.fields) for file in files}
     if only:
-        field, _, value = only.partition("=")
+        key, _, value = only.partition("=")
         for name, rows in labelled.items():
-            rows[:] = [
-                row for row in rows if str(row.extra(field) or vars(row).get(field)) == value
-            ]
+            rows[:] = [row for row in rows if str(row.extra(key) or vars(row).get(key)) == value]
             if not rows:
                 raise FengxiangError(f"No row of {name} has {only}.")
     analyzer = Analyzer.from_settings(settings)

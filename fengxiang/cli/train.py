@@ -1,6 +1,8 @@
 import shutil
 import sys
 import tempfile
+from collections.abc import Mapping
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +11,7 @@ import typer
 
 from fengxiang.cli import options
 from fengxiang.schemas.errors import FengxiangError
+from fengxiang.schemas.settings import PostField
 
 Files = list[Path] | None
 
@@ -34,6 +37,7 @@ def train(
     unlabelled: Annotated[
         Files, typer.Option(help="More posts to pretrain --arch's vectors on. Repeatable.")
     ] = None,
+    field: options.FieldNames = None,
     seed: int = 0,
 ) -> None:
     """Teach a model your labels, and show what it gained on a part that it did not see."""
@@ -48,23 +52,25 @@ def train(
     from fengxiang.training import teaching
     from fengxiang.training.labelled import read_labelled
 
-    start = ModelFolder(None if arch else options.load_settings(model=model).model)
-    rows = teaching.latest_labels([row for file in files for row in read_labelled(file, topic)])
+    settings = options.load_settings(field, model=model)
+    start = ModelFolder(None if arch else settings.model)
+    read = partial(read_labelled, topic=topic, fields=settings.fields)
+    rows = teaching.latest_labels([row for file in files for row in read(file)])
     if not rows:
         raise FengxiangError("No labelled row has words of its author's to learn from.")
-    held = [row for file in dev or [] for row in read_labelled(file, topic)]
+    held = [row for file in dev or [] for row in read(file)]
     taught, held = (rows, held) if held else teaching.hold_out(rows, seed)
     print(f"Learning from {len(taught):,} rows; {len(held):,} are held out.", file=sys.stderr)
     out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}") as partial:
-        folder, name = Path(partial), out.absolute().name
+    with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}") as unfinished:
+        folder, name = Path(unfinished), out.absolute().name
         if arch:
             from fengxiang.models.papers.folder import save_paper
             from fengxiang.training.papers import options_of, train_paper
 
             asked = dict(change.partition("=")[::2] for change in changes or [])
             chosen = options_of(arch, asked | ({"epochs": str(epochs)} if epochs else {}))
-            texts = _own_words(unlabelled or [])
+            texts = _own_words(unlabelled or [], settings.fields)
             save_paper(train_paper(arch, chosen, taught, held, texts, seed), name, folder)
         else:
             teaching.teach_network(start, taught, folder, name, epochs, seed)
@@ -79,11 +85,11 @@ def train(
     print(f"Wrote {out}. Use it with --model {out}.", file=sys.stderr)
 
 
-def _own_words(files: list[Path]) -> list[str]:
+def _own_words(files: list[Path], fields: Mapping[PostField, str]) -> list[str]:
     from fengxiang.cli.reading import Reading
     from fengxiang.ingest.cleaning import clean
     from fengxiang.ingest.files import read_posts
     from fengxiang.ingest.posts import PostParser
 
-    posts = (post for file in files for post in Reading(read_posts(file, PostParser()), None))
+    posts = (post for file in files for post in Reading(read_posts(file, PostParser(fields)), None))
     return [clean(post.text).own.text for post in posts]

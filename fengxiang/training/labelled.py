@@ -1,12 +1,13 @@
 """Labelled rows from a user's file: a sheet, JSON Lines, or a doccano export."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 
 from fengxiang.ingest import sheets
-from fengxiang.ingest.cleaning import encodable
+from fengxiang.ingest.cleaning import encodable, letters
 from fengxiang.ingest.files import read_rows
 from fengxiang.ingest.posts import PostParser
 from fengxiang.ingest.rows import BadRow
@@ -14,6 +15,7 @@ from fengxiang.ingest.shapes import column_name
 from fengxiang.schemas.errors import BadFileError, BadPostError, summarize
 from fengxiang.schemas.labels import POLARITIES, STANCES, Polarity, StanceLabel
 from fengxiang.schemas.post import Text
+from fengxiang.schemas.settings import PostField
 from fengxiang.schemas.topic import TopicName
 
 _COLUMNS = {
@@ -39,6 +41,11 @@ class LabelledSpan(BaseModel):
     polarity: Polarity | None = None
     """None is unknown, not neutral."""
     kind: str | None = None
+
+    @field_validator("polarity", mode="before")
+    @classmethod
+    def _as_spelled(cls, polarity: object) -> object:
+        return _spelled(polarity, {"none": "neutral"})
 
 
 class LabelledRow(BaseModel):
@@ -69,18 +76,22 @@ class LabelledRow(BaseModel):
         return (self.model_extra or {}).get(column_name(name))
 
 
-def read_labelled(path: Path, topic: str | None = None) -> list[LabelledRow]:
+def read_labelled(
+    path: Path, topic: str | None = None, fields: Mapping[PostField, str] | None = None
+) -> list[LabelledRow]:
     """The rows that have a label. `topic` serves where a row names none.
 
     Raises BadFileError at the first bad row: a silent gap would skew a score.
     """
-    rows, parser = [], PostParser()
+    rows, parser = [], PostParser(fields)
     for row in read_rows(path, parser):
         try:
             if isinstance(row, BadRow):
                 raise BadPostError(row.reason)
             text = parser.text(row.value)
             rows.append(_labelled(text, row.value, topic, path.suffix.lower() == ".csv"))
+            if rows[-1].has_label and not text.strip():
+                raise BadPostError("there is a label, but no text")
         except (BadPostError, ValidationError) as error:
             cause = summarize(error) if isinstance(error, ValidationError) else error
             raise BadFileError(f"{path}, {row.place}: {cause}") from error
@@ -131,5 +142,5 @@ def _parts(name: object) -> list[object]:
 def _spelled(label: object, renamed: dict[str, str]) -> object:
     if not isinstance(label, str):
         return label
-    known = _LABEL_OF.get(label.strip().lower(), label)
+    known = _LABEL_OF.get(letters(label), label)
     return renamed.get(known, known)

@@ -24,6 +24,11 @@ def test_a_sheet_as_people_fill_it_in(tmp_path):
     ]
 
 
+def test_the_text_may_be_in_any_named_column(tmp_path):
+    rows = read(tmp_path, "a.csv", "原话,情感\n很稳,正面\n", fields={"text": "原话"})
+    assert rows == [{"text": "很稳", "sentiment": "positive"}]
+
+
 @pytest.mark.parametrize(
     ("labels", "expected"),
     [
@@ -34,6 +39,10 @@ def test_a_sheet_as_people_fill_it_in(tmp_path):
         (
             {"entities": [{"id": 1, "label": "Aspect", "start_offset": 0, "end_offset": 2}]},
             {"spans": [{"start": 0, "end": 2}]},
+        ),
+        (
+            {"spans": [{"start": 0, "end": 2, "polarity": "ＰＯＳ。"}]},
+            {"spans": [{"start": 0, "end": 2, "polarity": "positive"}]},
         ),
         ({"label": ["正面", "favor"]}, {"sentiment": "positive", "stance": "favor"}),
         ({"label": "happy", "sentiment": "positive"}, {"sentiment": "positive"}),
@@ -53,6 +62,7 @@ def test_doccano_exports(tmp_path, labels, expected):
             "text,topic,stance\n好,晴川,favor\n差,晴川,maybe\n",
             "line 3: stance: .*'favor', 'against'",
         ),
+        ("text,sentiment\n好,正面\n,负面\n", "line 3: there is a label, but no text"),
         ("text,label\n好,1\n", "the label '1' is none of"),
         ("text,topic,stance\n好,晴川,\n", "No row"),
         ('{"text": "好", "label": [[0, 5, "pos"]]}', "not inside the text"),

@@ -19,6 +19,7 @@ from fengxiang.models.verdicts import Choice, Span
 BEGIN, INSIDE, END, SINGLE = 1, 2, 3, 4
 _TAG_COUNTS = {"boundary": 5, "sentiment": 4, "joint": 13}
 _UNKNOWN = -100
+_FIRST_FOCUS, _FIRST_CONTENT = 3.0, 0.2
 
 
 class DntsaOptions(Options):
@@ -44,7 +45,11 @@ class Dat(nn.Module):
         super().__init__()
         self.heads, self.size, self.is_plain = heads, width // heads, is_plain
         self.query_key_value = nn.Linear(width, 3 * heads * self.size)
-        self.u, self.v = (nn.Parameter(torch.zeros(heads, 1, self.size)) for _ in range(2))
+        # Unscaled attention is slow to find a word's neighbours, so each head starts on one.
+        neighbours = torch.tensor([(1 + i // 2) * (-1.0) ** i for i in range(heads)])
+        self.u = nn.Parameter(torch.zeros(heads, 1, self.size))
+        self.v = nn.Parameter(_FIRST_FOCUS * sinusoids(neighbours, self.size)[:, None])
+        self.query_key_value.weight.data[: 2 * heads * self.size] *= _FIRST_CONTENT
         self.out = nn.Linear(heads * self.size, width)
         self.feed_forward = nn.Sequential(
             nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
@@ -66,7 +71,10 @@ class Dat(nn.Module):
                 torch.arange(-last, last + 1).to(states.device).float(), self.size
             )
             index = (positions[:, None] - positions + last).expand(*query.shape[:2], -1, -1)
-            scores = (query + self.u) @ key.mT + ((query + self.v) @ distances.T).gather(3, index)
+            # In bfloat16, neighbouring distances would get the same score.
+            with torch.autocast(states.device.type, enabled=False):
+                by_distance = ((query + self.v) @ distances.T).gather(3, index)
+            scores = (query + self.u) @ key.mT + by_distance
         mixed = attention_weights(scores, mask[:, None, None]) @ value
         states = self.norms[0](states + self.dropout(self.out(mixed.transpose(1, 2).flatten(2))))
         output: Tensor = self.norms[1](states + self.dropout(self.feed_forward(states)))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 import torch
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -17,6 +17,8 @@ from fengxiang.models.verdicts import Choice, Span
 
 _WORD_DROPOUT = 0.05
 
+Dropout = Annotated[float, Field(ge=0, lt=1)]
+
 
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -25,7 +27,7 @@ class Options(BaseModel):
     batch_rows: PositiveInt = 32
     rate: PositiveFloat = 2e-3
     l2: NonNegativeFloat = 0
-    dropout: float = Field(0.5, ge=0, lt=1)
+    dropout: Dropout = 0.5
     width: PositiveInt = 100
     """Of a word vector. One from a file keeps its own."""
     vectors: str = "skip-gram"

@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel
 
-from fengxiang.models.papers.base import Extractor, Options, texts_of
+from fengxiang.models.papers.base import Dropout, Extractor, Options, texts_of
 from fengxiang.models.papers.layers import BiRnn, SpanCrf, attention_weights
 from fengxiang.models.papers.words import Unit, Vocabulary, words_of
 
@@ -16,11 +16,12 @@ WORD2VEC = "word2vec"
 
 
 class BertBigruAttentionCrfOptions(Options):
-    epochs: PositiveInt = 4
+    epochs: PositiveInt = 6
     rate: PositiveFloat = 1e-3
+    dropout: Dropout = 0.3
     encoder: str = "google-bert/bert-base-chinese"
     """A hub name or a folder; or `word2vec`, for word vectors in its place."""
-    encoder_rate: PositiveFloat = 4e-5
+    encoder_rate: PositiveFloat = 6e-5
     encoder_config: dict[str, Any] = Field(default_factory=dict)
     """Set by training, so that a model folder loads without the hub."""
     hidden: PositiveInt = 128

@@ -10,7 +10,7 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from fengxiang.models.papers.base import Item, Options, Tagger, joined, texts_of, touched
+from fengxiang.models.papers.base import Dropout, Item, Options, Tagger, joined, texts_of, touched
 from fengxiang.models.papers.layers import BiRnn, attention_weights
 from fengxiang.models.papers.words import Unit, Vocabulary
 from fengxiang.models.verdicts import Choice, Span
@@ -23,9 +23,9 @@ _FIRST_FOCUS, _FIRST_CONTENT = 3.0, 0.2
 
 
 class DntsaOptions(Options):
-    epochs: PositiveInt = 25
-    rate: PositiveFloat = 7e-4
-    dropout: float = 0.3
+    epochs: PositiveInt = 35
+    rate: PositiveFloat = 4e-4
+    dropout: Dropout = 0.2
     width: PositiveInt = 300
     heads: PositiveInt = 6
     encoder: Literal["dat", "bilstm", "transformer"] = "dat"

@@ -7,7 +7,7 @@ import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
-from fengxiang.models.papers.base import Classifier, Item, Options
+from fengxiang.models.papers.base import Classifier, Dropout, Item, Options
 from fengxiang.models.papers.elmo import Elmo
 from fengxiang.models.papers.layers import BiRnn, attention_weights
 from fengxiang.models.papers.words import Vocabulary, words_of
@@ -18,7 +18,7 @@ _TRAINED_WORDS = 400
 class ElmoBilstmAttentionOptions(Options):
     epochs: PositiveInt = 4
     l2: NonNegativeFloat = 0.01
-    dropout: float = 0.2
+    dropout: Dropout = 0.2
     hidden: PositiveInt = 64
     embedding: Literal["elmo", "word2vec"] = "elmo"
     attention: bool = True

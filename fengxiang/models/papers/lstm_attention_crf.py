@@ -5,10 +5,10 @@ from zlib import crc32
 
 import rjieba
 import torch
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from fengxiang.models.papers.base import Extractor, Options, texts_of
+from fengxiang.models.papers.base import Dropout, Extractor, Options, texts_of
 from fengxiang.models.papers.layers import BiRnn, SpanCrf, attention_weights
 from fengxiang.models.papers.words import Unit, Vocabulary
 from fengxiang.models.tokenizing import pad
@@ -19,6 +19,8 @@ _FEATURE_SLOTS = 2**18
 class LstmAttentionCrfOptions(Options):
     epochs: PositiveInt = 25
     batch_rows: PositiveInt = 16
+    rate: PositiveFloat = 6e-3
+    dropout: Dropout = 0.3
     hidden: PositiveInt = 100
     attention: bool = True
     encoder: Literal["lstm", "bilstm", "features"] = "lstm"

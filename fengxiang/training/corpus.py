@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from fengxiang.schemas.labels import STANCE_OF
 from fengxiang.training.composed import composed_examples, invented_name
 from fengxiang.training.examples import Example, to_example
 from fengxiang.training.labelled import LabelledRow, read_labelled
-from fengxiang.training.model_labelled import labelled_examples
+from fengxiang.training.model_labelled import labelled_examples, written_examples
 from fengxiang.training.self_labelling import unlabelled_posts
 from fengxiang.training.variations import joined, with_other_aspects, with_unrelated_topic
 
@@ -23,6 +23,8 @@ _MODEL_LABELLED = [
 _WRITTEN_PASSES, _LABELLED_PASSES = 8, 3.5
 _COMPOSED_ROWS, _SWAPPED_ROWS, _JOINED_ROWS = 8000, 3000, 900
 _LONGEST_CLAIM = 16
+_UNRELATED, _LAST_UNRELATED = 0.04, 0.012
+_LAST_PASSES = {"stance/nlpcc2016": 8, "stance/cmtcsd": 4}
 _DEV_ROWS = 400
 
 Prepare = Callable[[list[LabelledRow], random.Random], list[Example]]
@@ -95,7 +97,7 @@ def _reviews(subject: str) -> Prepare:
     return prepare
 
 
-# Each set with its number of passes, over both stages.
+# Each set with its number of passes, of which a stage takes its share.
 MIX: dict[str, tuple[float, Prepare]] = {
     "stance/nlpcc2016": (4.5, _as_labelled),
     "stance/cstance": (2.4, _open_topics),
@@ -112,23 +114,27 @@ MIX: dict[str, tuple[float, Prepare]] = {
 }
 
 
-def training_examples(
-    data: Path, scale: float, seed: int, written: Sequence[Example] = ()
-) -> list[Example]:
-    """Every pass over every set, shuffled together. Derived labels are drawn anew each pass."""
+def training_examples(data: Path, scale: float, seed: int, is_last: bool) -> list[Example]:
+    """One stage's passes over every set, shuffled together. Derived labels are drawn anew each
+    pass. The last stage adds the written rows, and leans less toward `none`."""
     rng = random.Random(seed)
     sets = {name: read_labelled(data / name / "train.jsonl.gz") for name in MIX}
     examples: list[Example] = []
     for name, (passes, prepare) in MIX.items():
+        passes = _LAST_PASSES.get(name, passes) if is_last else passes
         examples += _passes(partial(prepare, sets[name], rng), passes * scale, rng)
 
     texts = [row.text for rows in sets.values() for row in rows]
     texts += [post.text for name in _MODEL_LABELLED for post in unlabelled_posts(data, name)]
-    labelled = labelled_examples(texts)
-    examples += _passes(lambda: list(written), _WRITTEN_PASSES * scale, rng)
+    labelled, written = labelled_examples(texts), written_examples() if is_last else []
+    if is_last:
+        # On NLPCC 2016's topics, the model's labels say none far more often than people did.
+        labelled = [e for e in labelled if e.sentiment or e.stances[0][1] != "none"]
+    examples += _passes(lambda: written, _WRITTEN_PASSES * scale, rng)
     examples += _passes(lambda: labelled, _LABELLED_PASSES * scale, rng)
     examples += composed_examples(round(_COMPOSED_ROWS * scale), rng)
-    examples = _varied(examples, [*written, *labelled], scale, rng)
+    unrelated = _LAST_UNRELATED if is_last else _UNRELATED
+    examples = _varied(examples, written + labelled, unrelated, scale, rng)
     rng.shuffle(examples)
     return [e for e in examples if not any(LEFT_OUT_TOPIC in topic for topic, _ in e.stances)]
 
@@ -156,7 +162,11 @@ def _passes(
 
 
 def _varied(
-    examples: list[Example], broad: list[Example], scale: float, rng: random.Random
+    examples: list[Example],
+    broad: list[Example],
+    unrelated: float,
+    scale: float,
+    rng: random.Random,
 ) -> list[Example]:
     """`broad` are those that cover many domains and topics."""
     topics = sorted({topic for example in broad for topic, _ in example.stances})
@@ -165,7 +175,10 @@ def _varied(
     swapped = rng.choices(tagged, k=round(_SWAPPED_ROWS * scale))
     groups = [rng.sample(tagged, rng.randint(2, 7)) for _ in range(round(_JOINED_ROWS * scale))]
     return [
-        *(with_unrelated_topic(e, topics, rng) if rng.random() < 0.04 else e for e in examples),
+        *(
+            with_unrelated_topic(e, topics, rng) if rng.random() < unrelated else e
+            for e in examples
+        ),
         *(with_other_aspects(example, words, rng) for example in swapped),
         *map(joined, groups),
     ]

@@ -12,7 +12,6 @@ from fengxiang.models.tokenizing import TextEncoder
 from fengxiang.training.calibration import calibrate
 from fengxiang.training.corpus import dev_examples, training_examples
 from fengxiang.training.export import save_model
-from fengxiang.training.model_labelled import written_examples
 from fengxiang.training.objective import Objective
 from fengxiang.training.pretrained import from_pretrained
 from fengxiang.training.self_labelling import self_labelled
@@ -34,7 +33,7 @@ def main(
 ) -> None:
     """Train on the sets under DATA and write WORK/model. Run it again to resume."""
     torch.manual_seed(seed)
-    examples = training_examples(data, _FIRST_SHARE * scale, seed)
+    examples = training_examples(data, _FIRST_SHARE * scale, seed, is_last=False)
     texts = sorted({example.text for example in examples})
     config, network, tokenizer = from_pretrained(name, encoder, post_layers, stance_layers, texts)
     objective = Objective(config, network, TextEncoder(tokenizer))
@@ -49,7 +48,7 @@ def main(
 
     train(objective, examples, work / "first.pt", seed)
     save(work / "teacher")
-    examples = training_examples(data, (1 - _FIRST_SHARE) * scale, seed + 1, written_examples())
+    examples = training_examples(data, (1 - _FIRST_SHARE) * scale, seed + 1, is_last=True)
     examples += self_labelled(Analyzer.load(work / "teacher"), data, scale, seed)
     random.Random(seed).shuffle(examples)
     train(objective, examples, work / "second.pt", seed, _SECOND_PACE)

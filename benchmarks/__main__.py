@@ -19,6 +19,7 @@ PARTS = {
     "analyze": commands.analyze,
     "send": commands.send,
     "train": commands.train,
+    "teach": commands.teach,
 }
 
 

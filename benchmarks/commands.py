@@ -1,17 +1,23 @@
 """Whole commands, from a cold start."""
 
 import os
+import random
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import median
 
+from pydantic import BaseModel
+
 from benchmarks.corpora import Corpora, as_posts
 from benchmarks.rig import open_rig
-from fengxiang.training.labelled import read_labelled
+from fengxiang.models.folder import BUNDLED
+from fengxiang.training.corpus import LEFT_OUT_TOPIC, is_first_reply
+from fengxiang.training.labelled import LabelledRow, read_labelled
+from fengxiang.training.teaching import comparison
 
 
 def analyze(corpora: Corpora) -> None:
@@ -33,16 +39,36 @@ def train(corpora: Corpora) -> None:
         for count in counts:
             with tempfile.TemporaryDirectory() as folder:
                 file = Path(folder, "labels.jsonl")
-                file.write_text("\n".join(row.model_dump_json() for row in rows[:count]), "utf-8")
+                _write(file, rows[:count])
                 seconds, peak = _run("train", file, "--out", Path(folder, "model"))
             print(f"{count:,} rows of {name}: {seconds:.0f} s, peak {peak} MB", flush=True)
+
+
+def teach(corpora: Corpora) -> None:
+    """What 300 labels gain on the topic that the default model never saw."""
+    taught, test = (_left_out(corpora, split) for split in ("train", "test"))
+    with tempfile.TemporaryDirectory() as folder:
+        file, out = Path(folder, "labels.jsonl"), Path(folder, "model")
+        _write(file, random.Random(0).sample(taught, 300))
+        seconds, peak = _run("train", file, "--out", out)
+        print(f"300 labels: {seconds:.0f} s, peak {peak} MB; on {len(test)} test posts:")
+        print(comparison(BUNDLED, out, test))
+
+
+def _left_out(corpora: Corpora, split: str) -> list[LabelledRow]:
+    rows = read_labelled(corpora.data / f"stance/cmtcsd/{split}.jsonl.gz")
+    return [row for row in rows if row.topic == LEFT_OUT_TOPIC and is_first_reply(row)]
+
+
+def _write(file: Path, rows: Sequence[BaseModel]) -> None:
+    file.write_text("\n".join(row.model_dump_json() for row in rows), "utf-8")
 
 
 def _files(corpora: Corpora) -> Iterator[tuple[int, Path]]:
     for count in (len(corpora.mixed) // 10, len(corpora.mixed)):
         with tempfile.TemporaryDirectory() as folder:
             file, posts = Path(folder, "posts.jsonl"), as_posts(corpora.mixed[:count])
-            file.write_text("\n".join(post.model_dump_json() for post in posts), "utf-8")
+            _write(file, posts)
             yield count, file
 
 

@@ -11,7 +11,7 @@ from fengxiang.aggregates.view import View
 from fengxiang.workers.sender import Sender
 
 _PROBE_EVERY = 5
-_LATENCY_SECONDS = 20
+_WARM_UP_SECONDS, _LATENCY_SECONDS = 5, 20
 
 
 def drained(rig: Rig, texts: list[str]) -> list[Progress]:
@@ -57,12 +57,13 @@ def latency(corpora: Corpora) -> None:
             aggregator.ready(lambda: len(view.counted_topics()) == len(TOPICS))
             waiting: dict[str, float] = {}
             seconds: list[float] = []
-            sent, total, started = 0, int(pace * _LATENCY_SECONDS), time.perf_counter()
+            total = int(pace * (_WARM_UP_SECONDS + _LATENCY_SECONDS))
+            sent, started = 0, time.perf_counter()
             with Sender(rig.settings) as sender:
                 while sent < total or waiting:
                     while sent < min(total, pace * (time.perf_counter() - started)):
                         post = posts[sent % len(posts)]
-                        if sent % _PROBE_EVERY == 0:
+                        if sent % _PROBE_EVERY == 0 and sent > pace * _WARM_UP_SECONDS:
                             post.topic = f"话题{sent}"
                             waiting[post.topic] = time.perf_counter()
                         sender.send_post(post)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from fengxiang.ingest.cleaning import Cleaned, clean
 from fengxiang.ingest.matching import TopicMatcher
@@ -34,6 +35,11 @@ class Task:
         return (len(self.cleaned.own.text) + _OVERHEAD_TOKENS) * (1 + len(self.topics))
 
 
+@lru_cache(4096)
+def _unwatched(name: str) -> Topic:
+    return Topic(name=name)
+
+
 def plan(post: Post, received_at: datetime, watched: TopicMatcher, max_topics: int) -> Task:
     flags: list[Flag] = []
     created_at = post.created_at
@@ -49,7 +55,7 @@ def plan(post: Post, received_at: datetime, watched: TopicMatcher, max_topics: i
         subject_text += quoted.own.text, quoted.quoted
         cleaned = replace(cleaned, is_repost=True)
 
-    known = {name: watched.topics.get(name) or Topic(name=name) for name in post.known_topics}
+    known = {name: watched.topics.get(name) or _unwatched(name) for name in post.known_topics}
     matched = [topic for topic in watched.match("\n".join(subject_text)) if topic.name not in known]
     if len(matched) > max_topics:
         flags.append("topic_limit")

@@ -46,13 +46,13 @@ def _open_topics(rows: list[LabelledRow], rng: random.Random) -> list[Example]:
     return list(posts.values())
 
 
-def _first_replies(rows: list[LabelledRow], rng: random.Random) -> list[Example]:
+def is_first_reply(row: LabelledRow) -> bool:
     """Deeper replies are labelled in the light of a thread that the model does not see."""
-    return [
-        to_example(row)
-        for row in rows
-        if not isinstance(context := row.extra("context"), list) or len(context) <= 1
-    ]
+    return not isinstance(context := row.extra("context"), list) or len(context) <= 1
+
+
+def _first_replies(rows: list[LabelledRow], rng: random.Random) -> list[Example]:
+    return [to_example(row) for row in rows if is_first_reply(row)]
 
 
 def _targets(rows: list[LabelledRow], rng: random.Random) -> list[Example]:

@@ -32,6 +32,8 @@ _BYTES_PER_TOKEN = 64
 _UNREADABLE_COST = 8
 # A slow model gets smaller batches, so that a rebalance or a stop loses little time.
 _LONGEST_BATCH_S = 1.5
+# A fast one gets larger batches behind a backlog, so that it commits less often.
+_MOST_GROWTH = 32
 
 _log = structlog.get_logger()
 
@@ -84,7 +86,8 @@ class Worker:
         self._parser = PostParser(settings.fields)
         self._mentions = Mentions(settings.synonyms, watch_list.revision)
         self._max_bytes = kafka_topics.max_output_bytes(settings)
-        self._budget = self._full_budget = settings.batch_tokens or analyzer.runtime.batch_tokens
+        self._budget = settings.batch_tokens or analyzer.runtime.batch_tokens
+        self._full_budget = settings.batch_tokens or _MOST_GROWTH * self._budget
 
     def step(self, member: Member[Record]) -> int:
         """Reads, enriches and commits one batch. Returns the number of records committed."""
@@ -100,7 +103,7 @@ class Worker:
         self._watch_list.refresh()
         if monotonic() - started > _LONGEST_BATCH_S:
             self._budget = max(1, min(self._budget, batch.cost) // 2)
-        elif monotonic() - started < _LONGEST_BATCH_S / 3:
+        elif monotonic() - started < _LONGEST_BATCH_S / 3 and batch.cost >= self._budget:
             self._budget = min(self._full_budget, 2 * self._budget)
         if not (is_still_ours and member.commit(outputs, batch.next_offsets)):
             return 0

@@ -113,7 +113,8 @@ def start_kafka(folder: Path, cache: Path, port: int, more_properties: str = "")
         if result.returncode:
             cause = (result.stderr + result.stdout).strip().partition("\n")[0]
             raise ServerError(f"Could not prepare Kafka's data in {data}: {cause}")
-    options = "-Xmx512m", "-XX:+UseSerialGC"
+    # The optimising compiler would take a core from the workers for the broker's first minutes.
+    options = "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"
     broker = Child(
         "Kafka", [*java, *options, "kafka.Kafka", properties], folder / "kafka.log", cwd=data
     )

@@ -31,8 +31,8 @@ class ModelConfig(BaseModel):
     tagger_width: int = 128
     longest_chars: int = 200
     """The most that the network can take, and that training reads of a row."""
-    window_chars: int = 125
-    """What it reads at once. MiniLM was pretrained on 128 positions, and errs past them."""
+    window_chars: int = 160
+    """What it reads at once. That is under 128 tokens as a rule, past which MiniLM errs more."""
     topic_chars: int = 64
     transitions: Transitions = Transitions()
 

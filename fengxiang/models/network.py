@@ -117,8 +117,7 @@ class StanceReader(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.merged_tokens = config.merged_tokens
-        if config.merged_tokens > 1:
-            self.salience = nn.Parameter(torch.zeros(config.width))
+        self.salience = nn.Parameter(torch.zeros(config.width))
         self.topic_mark = nn.Parameter(torch.zeros(config.width))
         self.layers = nn.ModuleList(Layer(config) for _ in range(config.stance_layers))
         self.stance = nn.Linear(2 * config.width, LABELS)
@@ -130,8 +129,7 @@ class StanceReader(nn.Module):
         post_mask: Tensor | None = None,
         topic_mask: Tensor | None = None,
     ) -> Tensor:
-        if self.merged_tokens > 1:
-            post, post_mask = self._merged(post, post_mask)
+        post, post_mask = self._merged(post, post_mask)
         states = torch.cat([post, topic + self.topic_mark], dim=1)
         mask = None
         if post_mask is not None and topic_mask is not None:

@@ -126,8 +126,9 @@ class Analyzer:
             question._replace(targets=()) if ruling.stances else question
             for question, ruling in zip(questions, rulings, strict=True)
         ]
-        answers = zip(questions, self.logits(left), rulings, strict=True)
-        return {answer[0]: decide(*answer, transitions, self._lessons) for answer in answers}
+        answers = zip(left, self.logits(left), rulings, strict=True)
+        verdicts = [decide(*answer, transitions, self._lessons) for answer in answers]
+        return dict(zip(questions, verdicts, strict=True))
 
     def _analysis(
         self, post: Cleaned, topics: Sequence[Topic], verdict: Verdict | None

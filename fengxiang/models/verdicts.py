@@ -62,7 +62,7 @@ def decide(
     lessons: Mapping[str, Lesson],
 ) -> Verdict:
     feeling, *stances = opinions(windows)
-    for i, target in enumerate(question.targets if lessons and stances else ()):
+    for i, target in enumerate(question.targets if lessons else ()):
         if lesson := lessons.get(fold(target)):
             stances[i] = lesson.stance(question.text, feeling, stances[i])
     if (spans := ruling.spans) is None:

@@ -39,10 +39,11 @@ def main(
     objective = Objective(config, network, TextEncoder(tokenizer))
     objective.to("cuda" if torch.cuda.is_available() else "cpu")
     work.mkdir(parents=True, exist_ok=True)
+    dev = dev_examples(data, seed)
 
     def save(out: Path) -> None:
         calibrated = copy.deepcopy(objective)
-        print("Temperatures:", calibrate(calibrated, dev_examples(data, seed)))
+        print("Temperatures:", calibrate(calibrated, dev))
         config.transitions = objective.transitions()
         save_model(config, calibrated.network, tokenizer, out)
 

@@ -75,8 +75,8 @@ def test_the_models_work_is_linear_in_a_posts_length(analyzer, monkeypatch):
     text = "屏幕好，电池差，物流快。" * 400
     [result] = analyzer.analyze([text])
     sizes = [len(job.window.char_ids) for job in windows]
-    assert max(sizes) <= 250
-    assert len(text) <= sum(sizes) <= 1.5 * len(text)
+    assert max(sizes) <= 160
+    assert len(text) <= sum(sizes) <= 1.35 * len(text)
     assert result.aspects[-1].start > len(text) - 12
 
 

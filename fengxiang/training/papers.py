@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import torch
 from pydantic import ValidationError
-from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from fengxiang.ingest.cleaning import fold
@@ -18,12 +17,18 @@ from fengxiang.models.papers.elmo import Elmo
 from fengxiang.models.papers.elmo_bilstm_attention import ElmoBilstmAttentionOptions
 from fengxiang.models.papers.folder import PAPERS, build
 from fengxiang.models.papers.words import Vocabulary, words_of
-from fengxiang.schemas.errors import BadFileError, FengxiangError, ModelError, summarize
+from fengxiang.schemas.errors import BadFileError, FengxiangError, summarize
 from fengxiang.schemas.labels import POLARITIES, STANCES
 from fengxiang.training import metrics, trainer
 from fengxiang.training.examples import to_example
 from fengxiang.training.labelled import LabelledRow
-from fengxiang.training.vectors import MAX_WORDS, TRAINED_HERE, Sentences, word_vectors
+from fengxiang.training.vectors import (
+    MAX_WORDS,
+    TRAINED_HERE,
+    Sentences,
+    open_tokenizer,
+    word_vectors,
+)
 
 _POOL_BATCHES = 20
 _LANGUAGE_WORDS, _LANGUAGE_ROWS, _LANGUAGE_RATE = 40, 64, 3e-3
@@ -73,7 +78,8 @@ def train_paper(
                 best = score, copy.deepcopy(model.state_dict())
             model.train()
 
-    optimizer = torch.optim.AdamW(model.parameter_groups(), weight_decay=options.l2, fused=True)
+    groups = [{"params": [p], "lr": model.rate_of(name)} for name, p in model.named_parameters()]
+    optimizer = torch.optim.AdamW(groups, weight_decay=options.l2, fused=True)
     steps = [step for epoch in epochs for step in epoch]
     trainer.run(model, steps, optimizer, None, seed, keep_the_best)
     model.load_state_dict(best[1] or model.state_dict())
@@ -85,7 +91,8 @@ def _pretrained(
 ) -> Paper[Any]:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     if isinstance(options, BertBigruAttentionCrfOptions) and options.encoder != WORD2VEC:
-        return build(arch, options, Vocabulary([]), _tokenizer(options.encoder)).to(device)
+        tokenizer = open_tokenizer(options.encoder).backend_tokenizer
+        return build(arch, options, Vocabulary([]), tokenizer).to(device)
     if isinstance(options, ElmoBilstmAttentionOptions) and options.embedding == "elmo":
         model = build(arch, options, Vocabulary.of(sentences, MAX_WORDS)).to(device)
         assert isinstance(model.elmo, Elmo)
@@ -95,19 +102,12 @@ def _pretrained(
     vocabulary, matrix = word_vectors(options, sentences, rng.randrange(2**31))
     options.width = matrix.shape[1]
     model = build(arch, options, vocabulary)
-    # Vectors from elsewhere are frozen, so that words which training never meets stay in step.
-    model.words = nn.Embedding.from_pretrained(matrix, freeze=options.vectors not in TRAINED_HERE)
+    # Frozen, the words that training never meets stay in step with the rest.
+    is_tuned = options.vectors == "random" or (
+        options.tune_vectors and options.vectors in TRAINED_HERE
+    )
+    model.words = nn.Embedding.from_pretrained(matrix, freeze=not is_tuned)
     return model.to(device)
-
-
-def _tokenizer(encoder: str) -> Tokenizer:
-    from transformers import AutoTokenizer
-
-    try:
-        tokenizer: Tokenizer = AutoTokenizer.from_pretrained(encoder).backend_tokenizer
-    except (OSError, ValueError) as error:
-        raise ModelError(f"{encoder} is no folder, and the model hub did not give it.") from error
-    return tokenizer
 
 
 class _LanguageModel(nn.Module):

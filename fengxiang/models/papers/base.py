@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+from typing import Annotated, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 import torch
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -15,8 +15,6 @@ from fengxiang.models.papers.words import UNKNOWN, Unit, Vocabulary, words_of
 from fengxiang.models.tokenizing import Floats, pad
 from fengxiang.models.verdicts import Choice, Span
 
-_WORD_DROPOUT = 0.05
-
 Dropout = Annotated[float, Field(ge=0, lt=1)]
 
 
@@ -28,10 +26,13 @@ class Options(BaseModel):
     rate: PositiveFloat = 2e-3
     l2: NonNegativeFloat = 0
     dropout: Dropout = 0.5
+    word_dropout: Dropout = 0.05
     width: PositiveInt = 100
     """Of a word vector. One from a file keeps its own."""
     vectors: str = "skip-gram"
-    """random, cbow, skip-gram, a GloVe or word2vec file, or hub:NAME for an encoder's inputs."""
+    """random, cbow, skip-gram, a GloVe or word2vec file, or hub:NAME for an encoder's."""
+    tune_vectors: bool = True
+    """Of skip-gram and cbow. Random vectors always learn, and those from elsewhere never do."""
 
 
 class Item(NamedTuple):
@@ -65,14 +66,15 @@ class Paper(nn.Module, ABC, Generic[Own]):
     def device(self) -> torch.device:
         return self.words.weight.device
 
-    def parameter_groups(self) -> list[dict[str, Any]]:
-        return [{"params": list(self.parameters()), "lr": self.options.rate}]
+    def rate_of(self, parameter: str) -> float:
+        return self.options.rate
 
     def embed(self, sentences: Sequence[Sequence[str]]) -> tuple[Tensor, Tensor]:
         """Vectors, which are zero in the padding, and the mask."""
         ids, mask = self.vocabulary.ids(sentences, self.device)
         if self.training:
-            ids = ids.masked_fill(torch.rand(ids.shape, device=ids.device) < _WORD_DROPOUT, UNKNOWN)
+            dropped = torch.rand(ids.shape, device=ids.device) < self.options.word_dropout
+            ids = ids.masked_fill(dropped, UNKNOWN)
         return self.dropout(self.words(ids)) * mask[..., None], mask
 
 

@@ -61,13 +61,8 @@ class BertBigruAttentionCrf(Extractor[BertBigruAttentionCrfOptions]):
         self.tags = nn.Linear(width, 3)
         self.crf = SpanCrf() if options.crf else None
 
-    def parameter_groups(self) -> list[dict[str, Any]]:
-        rates = {True: self.options.encoder_rate, False: self.options.rate}
-        named = list(self.named_parameters())
-        return [
-            {"params": [p for name, p in named if name.startswith("bert.") == is_bert], "lr": rate}
-            for is_bert, rate in rates.items()
-        ]
+    def rate_of(self, parameter: str) -> float:
+        return self.options.encoder_rate if parameter.startswith("bert.") else self.options.rate
 
     def units(self, text: str) -> list[Unit]:
         if not self.tokenizer:

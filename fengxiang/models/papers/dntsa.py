@@ -6,7 +6,7 @@ Two direction-aware Transformers learn boundaries and sentiment; their sum feeds
 from typing import Literal
 
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
@@ -19,15 +19,21 @@ from fengxiang.models.verdicts import Choice, Span
 BEGIN, INSIDE, END, SINGLE = 1, 2, 3, 4
 _TAG_COUNTS = {"boundary": 5, "sentiment": 4, "joint": 13}
 _UNKNOWN = -100
-_FIRST_FOCUS, _FIRST_CONTENT = 3.0, 0.2
+_NARROW_HEADS, _NARROW_FOCUS, _WIDE_FOCUS = 4, 3.0, 0.5
+# Unscaled scores soon saturate, so queries and keys start small, and queries learn slowly.
+_FIRST_QUERY, _FIRST_KEY, _QUERY_PACE = 0.02, 0.2, 0.1
+_FIRST_GATE = 2.0
 
 
 class DntsaOptions(Options):
-    epochs: PositiveInt = 35
-    rate: PositiveFloat = 4e-4
-    dropout: Dropout = 0.2
+    epochs: PositiveInt = 60
+    rate: PositiveFloat = 1e-3
+    l2: NonNegativeFloat = 0.1
+    dropout: Dropout = 0.4
+    """Within a layer it is a quarter of this."""
+    word_dropout: Dropout = 0.1
     width: PositiveInt = 300
-    heads: PositiveInt = 6
+    heads: PositiveInt = 10
     encoder: Literal["dat", "bilstm", "transformer"] = "dat"
     boundary_branch: bool = True
     sentiment_branch: bool = True
@@ -43,13 +49,19 @@ class Dat(nn.Module):
 
     def __init__(self, width: int, heads: int, dropout: float, is_plain: bool = False) -> None:
         super().__init__()
-        self.heads, self.size, self.is_plain = heads, width // heads, is_plain
-        self.query_key_value = nn.Linear(width, 3 * heads * self.size)
-        # Unscaled attention is slow to find a word's neighbours, so each head starts on one.
-        neighbours = torch.tensor([(1 + i // 2) * (-1.0) ** i for i in range(heads)])
+        self.heads, self.size, self.is_plain = heads, max(1, width // heads), is_plain
+        self.query, self.key, self.value = (nn.Linear(width, heads * self.size) for _ in range(3))
+        for parameter in self.query.parameters():
+            parameter.data *= _FIRST_QUERY
+        self.key.weight.data *= _FIRST_KEY
+        # A small set is slow to teach that near words matter. So the first heads start on one
+        # neighbour each, and the rest on one side.
+        sides = torch.tensor([(-1.0) ** i for i in range(heads)])
+        neighbours = sides * (1 + torch.arange(heads) // 2)
+        narrow, wide = (sinusoids(at, self.size)[:, None] for at in (neighbours, sides))
+        starts = _NARROW_FOCUS * narrow[:_NARROW_HEADS], _WIDE_FOCUS * wide[_NARROW_HEADS:]
         self.u = nn.Parameter(torch.zeros(heads, 1, self.size))
-        self.v = nn.Parameter(_FIRST_FOCUS * sinusoids(neighbours, self.size)[:, None])
-        self.query_key_value.weight.data[: 2 * heads * self.size] *= _FIRST_CONTENT
+        self.v = nn.Parameter(torch.cat(starts))
         self.out = nn.Linear(heads * self.size, width)
         self.feed_forward = nn.Sequential(
             nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
@@ -61,8 +73,10 @@ class Dat(nn.Module):
         positions = torch.arange(states.shape[1], device=states.device)
         if self.is_plain:
             states = states + sinusoids(positions.float(), states.shape[2])
-        parts = self.query_key_value(states).unflatten(2, (3, self.heads, -1))
-        query, key, value = parts.permute(2, 0, 3, 1, 4)
+        query, key, value = (
+            project(states).unflatten(2, (self.heads, -1)).transpose(1, 2)
+            for project in (self.query, self.key, self.value)
+        )
         if self.is_plain:
             scores = query @ key.mT / self.size**0.5
         else:
@@ -98,12 +112,17 @@ class Dntsa(Tagger[DntsaOptions]):
             {
                 name: _SummedBiLstm(nn.LSTM, width, width)
                 if options.encoder == "bilstm"
-                else Dat(width, options.heads, options.dropout, is_plain)
+                else Dat(width, options.heads, options.dropout / 4, is_plain)
                 for name in names
             }
         )
         self.tags = nn.ModuleDict({name: nn.Linear(width, _TAG_COUNTS[name]) for name in names})
         self.gate = nn.Linear(width, width)
+        self.gate.bias.data += _FIRST_GATE
+
+    def rate_of(self, parameter: str) -> float:
+        is_slow = self.options.encoder == "dat" and ".query." in parameter
+        return self.options.rate * (_QUERY_PACE if is_slow else 1)
 
     def logits(self, pieces: list[list[Unit]]) -> tuple[dict[str, Tensor], Tensor]:
         vectors, mask = self.embed(texts_of(pieces))

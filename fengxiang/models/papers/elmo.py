@@ -1,15 +1,18 @@
 """ELMo: a word's vector from its bytes and from language models that read its sentence."""
 
 from collections.abc import Sequence
+from functools import reduce
+from itertools import groupby
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import max_pool2d, pad
 
 from fengxiang.models.papers.layers import reversed_rows
 from fengxiang.models.papers.words import Vocabulary
-from fengxiang.models.tokenizing import pad
 
 MAX_BYTES = 50
+_EDGE = 256
 _BYTE_WIDTH = 16
 _FILTER_WIDTHS = range(1, 8)
 _PREDICTED_WORDS = 10_000
@@ -19,12 +22,15 @@ class Elmo(nn.Module):
     def __init__(self, vocabulary: Vocabulary, filters: int, width: int, layers: int) -> None:
         super().__init__()
         self._vocabulary = Vocabulary(vocabulary.words[:_PREDICTED_WORDS])
-        # Entry 0 pads, and 257 marks a word's edges.
-        self.bytes = nn.Embedding(258, _BYTE_WIDTH, padding_idx=0)
+        self.bytes = nn.Embedding(_EDGE + 1, _BYTE_WIDTH)
         each = max(1, filters // len(_FILTER_WIDTHS))
-        self.filters = nn.ModuleList(nn.Conv1d(_BYTE_WIDTH, each, n) for n in _FILTER_WIDTHS)
+        self.filters = nn.ModuleList(
+            nn.Conv1d(_BYTE_WIDTH, each, n, bias=False) for n in _FILTER_WIDTHS
+        )
+        # All words have much the same maxima. Unless those are centred, training can stall.
+        size = each * len(self.filters)
         self.project = nn.Sequential(
-            nn.Linear(each * len(self.filters), width), nn.LayerNorm(width)
+            nn.BatchNorm1d(size), nn.Linear(size, width), nn.LayerNorm(width)
         )
         self.directions = nn.ModuleList(
             nn.ModuleList(nn.LSTM(width, width, batch_first=True) for _ in range(layers))
@@ -38,9 +44,7 @@ class Elmo(nn.Module):
         """A learnt mix of the layers, twice `width` wide; and the mask."""
         layers, mask = self._layers(sentences)
         shares = self.scale * self.mix.softmax(dim=0)
-        return torch.stack([s * layer for s, layer in zip(shares, layers, strict=True)]).sum(
-            0
-        ), mask
+        return reduce(torch.add, map(torch.mul, shares, layers)), mask
 
     def language_loss(self, sentences: Sequence[Sequence[str]]) -> Tensor:
         """Of each word from those before it, and from those after it."""
@@ -54,7 +58,8 @@ class Elmo(nn.Module):
         return -likelihoods.sum()
 
     def _layers(self, sentences: Sequence[Sequence[str]]) -> tuple[list[Tensor], Tensor]:
-        distinct = Vocabulary(word for words in sentences for word in words)
+        used = dict.fromkeys(word for words in sentences for word in words)
+        distinct = Vocabulary(sorted(used, key=lambda word: len(word.encode())))
         ids, mask = distinct.ids(sentences, self.scale.device)
         spelled = self._spelled(distinct.words)[ids]
         onward, backward = spelled, reversed_rows(spelled, mask)
@@ -65,10 +70,19 @@ class Elmo(nn.Module):
         return layers, mask
 
     def _spelled(self, words: Sequence[str]) -> Tensor:
-        rows = [[257, *(1 + byte for byte in word.encode()[:MAX_BYTES]), 257] for word in words]
-        ids, mask = (torch.from_numpy(array).to(self.scale.device) for array in pad(rows))
-        vectors = self.bytes(ids).mT
-        maps = [f(nn.functional.pad(vectors, (0, n - 1))) for n, f in enumerate(self.filters, 1)]
-        pooled = (torch.cat(maps, dim=1).relu() * mask[:, None]).max(dim=2).values
-        spelled: Tensor = self.project(pooled)
+        """Neighbours of one length are read together, since padding would be most of the work."""
+        widest = _FILTER_WIDTHS[-1]
+        filters = torch.cat([pad(f, (0, widest - f.shape[2])) for f in self.filters.parameters()])
+        pooled = []
+        for _, group in groupby(map(_bytes_of, words), key=len):
+            vectors = self.bytes(torch.tensor(list(group), device=filters.device))
+            windows = pad(vectors, (0, 0, 0, widest - 1)).unfold(1, widest, 1).flatten(2)
+            maps = (windows @ filters.flatten(1).T)[:, None].permute(0, 3, 1, 2)
+            # Several times as fast as `max`.
+            pooled.append(max_pool2d(maps, maps.shape[2:]).flatten(1))
+        spelled: Tensor = self.project(torch.cat(pooled))
         return spelled
+
+
+def _bytes_of(word: str) -> list[int]:
+    return [_EDGE, *word.encode()[:MAX_BYTES], _EDGE]

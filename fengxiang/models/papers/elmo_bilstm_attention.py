@@ -18,13 +18,13 @@ _TRAINED_WORDS = 400
 class ElmoBilstmAttentionOptions(Options):
     epochs: PositiveInt = 4
     l2: NonNegativeFloat = 0.01
-    dropout: Dropout = 0.2
+    dropout: Dropout = 0.3
     hidden: PositiveInt = 64
     embedding: Literal["elmo", "word2vec"] = "elmo"
     attention: bool = True
-    elmo_filters: PositiveInt = 448
+    elmo_filters: PositiveInt = 1024
     elmo_layers: PositiveInt = 2
-    elmo_epochs: NonNegativeInt = 1
+    elmo_epochs: NonNegativeInt = 2
     """Of pretraining the language models. They go on learning with the classifier."""
 
 
@@ -49,7 +49,7 @@ class ElmoBilstmAttention(Classifier[ElmoBilstmAttentionOptions]):
         if self.training:
             sentences = [words[-_TRAINED_WORDS:] for words in sentences]
         vectors, mask = self.elmo(sentences) if self.elmo else self.embed(sentences)
-        onward, backward = self.bilstm(vectors, mask)
+        onward, backward = self.bilstm(self.dropout(vectors) if self.elmo else vectors, mask)
         if self.options.attention:
             states = onward + backward
             weights = attention_weights(self.attend(states)[..., 0], mask)

@@ -13,7 +13,8 @@ def reversed_rows(values: Tensor, mask: Tensor) -> Tensor:
     """Each row backwards, with its padding still at the end."""
     positions = torch.arange(mask.shape[1], device=mask.device)
     mirrored = torch.where(mask, mask.sum(dim=1, keepdim=True) - 1 - positions, positions)
-    return values.gather(1, mirrored[..., None].expand_as(values))
+    starts = mask.shape[1] * torch.arange(len(mask), device=mask.device)[:, None]
+    return values.flatten(0, 1).index_select(0, (starts + mirrored).flatten()).view_as(values)
 
 
 def attention_weights(scores: Tensor, mask: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from zlib import crc32
 
 import rjieba
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from fengxiang.models.papers.base import Dropout, Extractor, Options, texts_of
@@ -14,22 +14,26 @@ from fengxiang.models.papers.words import Unit, Vocabulary
 from fengxiang.models.tokenizing import pad
 
 _FEATURE_SLOTS = 2**18
+_PERCEPTRON_WIDTH = 24
 
 
 class LstmAttentionCrfOptions(Options):
-    epochs: PositiveInt = 25
+    epochs: PositiveInt = 20
     batch_rows: PositiveInt = 16
-    rate: PositiveFloat = 6e-3
+    rate: PositiveFloat = 4e-3
+    l2: NonNegativeFloat = 0.1
     dropout: Dropout = 0.3
-    hidden: PositiveInt = 100
+    hidden: PositiveInt = 200
+    tune_vectors: bool = False
     attention: bool = True
     encoder: Literal["lstm", "bilstm", "features"] = "lstm"
     """`features` is a plain CRF on the words and parts of speech around each word."""
 
 
 class LstmAttentionCrf(Extractor[LstmAttentionCrfOptions]):
-    """A softmax over the sentence would shrink every state by its length, so the weights are
-    multiplied by that length: their mean is then 1."""
+    """A word's weight comes from its pairs with all the words, which is a one-way LSTM's only
+    look ahead. A softmax over the sentence would shrink every state by its length, so the weights
+    are multiplied by that length: their mean is then 1."""
 
     options_type = LstmAttentionCrfOptions
 
@@ -45,7 +49,8 @@ class LstmAttentionCrf(Extractor[LstmAttentionCrfOptions]):
             if options.encoder == "bilstm"
             else nn.LSTM(options.width, options.hidden, batch_first=True)
         )
-        self.attend = nn.Sequential(nn.Linear(size, size), nn.Tanh(), nn.Linear(size, 1))
+        self.own_and_other = nn.Linear(size, 2 * _PERCEPTRON_WIDTH)
+        self.relate = nn.Linear(_PERCEPTRON_WIDTH, 1, bias=False)
         self.tags = nn.Linear(size, 3)
 
     def scores(self, pieces: list[list[Unit]]) -> tuple[Tensor, Tensor]:
@@ -55,9 +60,14 @@ class LstmAttentionCrf(Extractor[LstmAttentionCrfOptions]):
         is_two_way = isinstance(self.lstm, BiRnn)
         states = torch.cat(self.lstm(vectors, mask), 2) if is_two_way else self.lstm(vectors)[0]
         if self.options.attention:
-            weights = attention_weights(self.attend(states)[..., 0], mask)
-            states = states * (weights * mask.sum(dim=1, keepdim=True))[..., None]
+            states = states * self._weights(states, mask)[..., None]
         return self.tags(self.dropout(states)), mask
+
+    def _weights(self, states: Tensor, mask: Tensor) -> Tensor:
+        own, other = self.own_and_other(states).chunk(2, dim=2)
+        pairs = self.relate((own[:, :, None] + other[:, None]).tanh())[..., 0].float()
+        scores = pairs.masked_fill(~mask[:, None], -torch.inf).logsumexp(dim=2)
+        return attention_weights(scores, mask) * mask.sum(dim=1, keepdim=True)
 
     def _feature_scores(self, sentences: list[list[str]]) -> tuple[Tensor, Tensor]:
         slots = [[slot for own in _features(words) for slot in own] for words in sentences]

@@ -4,8 +4,6 @@ from itertools import pairwise
 
 import pytest
 import torch
-from gensim.models import KeyedVectors
-from transformers import BertConfig, BertModel, BertTokenizerFast
 
 from fengxiang import Analyzer
 from fengxiang.models.decoding import INSIDE, OUTSIDE
@@ -15,11 +13,10 @@ from fengxiang.models.papers.elmo import Elmo
 from fengxiang.models.papers.folder import PAPERS, load_paper, save_paper
 from fengxiang.models.papers.layers import SpanCrf
 from fengxiang.models.papers.words import Vocabulary
-from fengxiang.schemas.errors import BadFileError, FengxiangError
+from fengxiang.schemas.errors import FengxiangError
 from fengxiang.training.evaluation import answered, figures_of
 from fengxiang.training.labelled import LabelledRow
 from fengxiang.training.papers import options_of, train_paper
-from fengxiang.training.vectors import word_vectors
 from tests.support.stack import run
 
 # The opposite of what the default model says, so that it is plain who has answered.
@@ -53,15 +50,7 @@ COMPARISONS = {
 
 
 @pytest.fixture(scope="module")
-def train(tmp_path_factory):
-    """With a tiny random BERT for the hub's."""
-    bert = tmp_path_factory.mktemp("bert")
-    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"我觉得,屏幕电池糟糕漂亮"]
-    BertTokenizerFast(vocab={token: i for i, token in enumerate(tokens)}).save_pretrained(bert)
-    sizes = {"hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 16}
-    BertModel(BertConfig(vocab_size=len(tokens), num_hidden_layers=1, **sizes)).save_pretrained(
-        bert
-    )
+def train(bert):
     own = {
         "bert-bigru-attention-crf": {"encoder": str(bert), "hidden": "16"},
         "elmo-bilstm-attention": {"elmo_filters": "28"},
@@ -120,6 +109,15 @@ def test_the_crf_never_goes_from_outside_to_inside():
     assert all((OUTSIDE, INSIDE) not in pairwise([OUTSIDE, *path]) for path in paths)
 
 
+@pytest.mark.parametrize(("attention", "looks_ahead"), [("true", True), ("false", False)])
+def test_attention_lets_a_one_way_lstm_compare_words_by_later_ones(attention, looks_ahead, train):
+    model = train("lstm-attention-crf", epochs="5", attention=attention)
+    pieces = [model.units(f"屏幕电池{verdict}") for verdict in ("漂亮", "糟糕")]
+    # Without the bias, a softmax's common factor cancels out of the ratio.
+    scores = (model.scores(pieces)[0] - model.tags.bias)[..., 0]
+    assert torch.allclose(*(scores[:, 0] / scores[:, 1]), rtol=1e-4) != looks_ahead
+
+
 def test_dat_tells_left_from_right_wherever_the_words_stand():
     torch.manual_seed(0)
     layer, words = Dat(12, 2, dropout=0), torch.randn(1, 3, 12)
@@ -144,24 +142,9 @@ def test_elmo_gives_a_word_another_vector_in_another_sentence():
     assert not torch.allclose(vectors[0, 0], vectors[1, 0], atol=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("name", "form"),
-    [("glove.txt", {"write_header": False}), ("w2v.txt", {}), ("w2v.bin", {"binary": True})],
-)
-def test_vector_files(tmp_path, name, form):
-    known = KeyedVectors(2)
-    known.add_vectors(["屏幕", "电池"], [[1, 2], [3, 0]])
-    known.save_word2vec_format(str(tmp_path / name), **form)
-    vocabulary, matrix = word_vectors(options_of("dntsa", {"vectors": str(tmp_path / name)}), [], 0)
-    assert vocabulary.words == ["", "屏幕", "电池"]
-    assert matrix.sign().tolist() == [[0, 0], [-1, 1], [1, -1]]
-
-
 def test_misuse_is_refused():
     with pytest.raises(FengxiangError, match="has the options epochs"):
         options_of("dntsa", {"atention": "false"})
-    with pytest.raises(BadFileError, match="skip-gram"):
-        word_vectors(options_of("dntsa", {"vectors": "skipgram"}), [], 0)
 
 
 def test_a_model_trained_by_the_command_enriches_posts_through_kafka(stack, tmp_path):

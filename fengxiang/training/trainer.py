@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 from tqdm import tqdm
 
+from fengxiang.models.precision import fast_arithmetic
 from fengxiang.models.tokenizing import length_sorted_batches
 from fengxiang.training.examples import Example
 from fengxiang.training.objective import Objective
@@ -62,7 +63,7 @@ def run(
     progress = tqdm(steps[first:], initial=first, total=len(steps), mininterval=5, smoothing=0.01)
     for batch in progress:
         torch.manual_seed(seed + schedule.last_epoch)
-        with _fast_arithmetic(device):
+        with fast_arithmetic(device):
             losses: dict[str, torch.Tensor] = objective(batch)
         if losses:
             torch.autograd.backward(list(losses.values()))
@@ -117,9 +118,3 @@ def _optimizer(objective: Objective, pace: float) -> torch.optim.AdamW:
         {"params": heads, "lr": pace * HEAD_RATE},
     ]
     return torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
-
-
-def _fast_arithmetic(device: torch.device) -> torch.autocast:
-    on_gpu = device.type == "cuda"
-    bfloat16 = torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=bfloat16)

@@ -20,6 +20,7 @@ from fengxiang.models.papers.dntsa import Dntsa
 from fengxiang.models.papers.elmo_bilstm_attention import ElmoBilstmAttention
 from fengxiang.models.papers.lstm_attention_crf import LstmAttentionCrf
 from fengxiang.models.papers.words import Vocabulary
+from fengxiang.models.precision import fast_arithmetic
 from fengxiang.models.tokenizing import length_sorted_batches
 from fengxiang.models.verdicts import Question, Ruling
 from fengxiang.schemas.errors import ModelError
@@ -90,6 +91,8 @@ class PaperSpecialist:
     def _predict(self, items: list[Item]) -> list[Any]:
         assert isinstance(self._model, Classifier | Tagger)
         answers: dict[int, Any] = {}
-        for batch in length_sorted_batches([len(item.text) for item in items], _BATCH_CHARS):
-            answers.update(zip(batch, self._model.predict([items[i] for i in batch]), strict=True))
+        with fast_arithmetic(self._model.device):
+            for batch in length_sorted_batches([len(item.text) for item in items], _BATCH_CHARS):
+                said = self._model.predict([items[i] for i in batch])
+                answers.update(zip(batch, said, strict=True))
         return [answers[i] for i in range(len(items))]

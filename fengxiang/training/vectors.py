@@ -1,6 +1,7 @@
 """Word vectors: trained on the spot, read from a file, or made by a hub encoder."""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -60,18 +61,23 @@ def _from_file(path: Path) -> KeyedVectors:
     """word2vec's files, text or .bin, start with their size; GloVe's have no such line."""
     try:
         with utils.open(path, encoding="utf-8-sig", errors="replace") as file:
-            has_header = "".join(file.readline(100).split()).isdigit()
+            has_header = "".join(file.readline().split()).isdigit()
+            # gensim would count blank lines at the end as words.
+            filled = filter(str.strip, file)
+            count = MAX_WORDS if has_header else 1 + sum(1 for _ in islice(filled, MAX_WORDS - 1))
+        if count < 2:
+            raise ValueError("it has fewer than two lines")
         known = KeyedVectors.load_word2vec_format(
             path,
             binary=has_header and ".bin" in path.suffixes,
             encoding="utf-8-sig",
             no_header=not has_header,
-            limit=MAX_WORDS,
+            limit=count,
         )
         if len(known) < 2 or not known.vector_size or not np.isfinite(known.vectors).all():
             raise ValueError("it needs lines of a word and its numbers, with spaces between")
         return known
-    except (OSError, ValueError, TypeError, EOFError) as error:
+    except (OSError, ValueError, EOFError) as error:
         raise BadFileError(
             f"Cannot read word vectors from {path}: {error}. Give a GloVe or word2vec file, "
             f"hub:NAME, or one of {', '.join(TRAINED_HERE)}."

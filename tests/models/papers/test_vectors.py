@@ -30,7 +30,7 @@ def test_vector_files(tmp_path, name, form, packing):
 
 @pytest.mark.parametrize("header", ["", "4 2\r\n"])
 def test_a_files_words_are_folded_as_posts_are(tmp_path, header):
-    lines = "Apple 1 2\r\n電池 3 0\r\napple 9 9\r\n電池 9 9\r\n"
+    lines = "Apple 1 2\r\n電池 3 0\r\napple 9 9\r\n電池 9 9\r\n\r\n \r\n"
     (tmp_path / "words.txt").write_bytes((header + lines).encode("utf-8-sig"))
     words, matrix = vectors_of(tmp_path / "words.txt")
     assert (words, matrix.sign().tolist()) == (["", "apple", "电池"], SIGNS)
